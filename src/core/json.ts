@@ -1,0 +1,17 @@
+export type Json = null | boolean | number | bigint | string | readonly Json[] | JsonObject;
+
+/** An undefined member is an absent one. A bigint is a 64-bit integer that a double cannot hold. */
+export interface JsonObject {
+  readonly [key: string]: Json | undefined;
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Follows a path through a value of unknown shape, giving undefined where it leads nowhere. */
+export function memberAt(value: unknown, ...path: string[]): unknown {
+  let current = value;
+  for (const key of path) current = isObject(current) ? current[key] : undefined;
+  return current;
+}

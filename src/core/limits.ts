@@ -1,0 +1,63 @@
+/** Every bound that the product enforces, with its unit and its reason. */
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const SECOND_MS = 1000;
+const MINUTE_MS = 60 * SECOND_MS;
+
+// Input
+
+/** Anthropic accepts 32 MB and OpenAI 50 MB, so no request that a provider would take is refused here. */
+export const MAX_REQUEST_BYTES = 50 * MIB;
+/** Tool schemas nest a few dozen levels at most, and every reader of a document recurses. */
+export const MAX_JSON_DEPTH = 200;
+/** Parsing costs memory by the value, not by the byte. A million-token conversation has far fewer. */
+export const MAX_JSON_VALUES = 2_000_000;
+/** Request ids are stored and indexed. Payment APIs allow idempotency keys of the same length. */
+export const MAX_REQUEST_ID_LENGTH = 255;
+/** Names of agents, models and tools appear in every receipt. */
+export const MAX_NAME_LENGTH = 200;
+/** Room for 10,000 commented agents. */
+export const MAX_CONFIG_BYTES = 8 * MIB;
+/** The longest receipt is the one that applies the largest config. */
+export const MAX_RECEIPT_BYTES = 32 * MIB;
+/** A hold debits every ancestor, so depth is work on each call. */
+export const MAX_BUDGET_DEPTH = 16;
+/** One billion dollars. Sums of thousands of such amounts stay exact in a double. */
+export const MAX_AMOUNT_UNITS = 1_000_000_000_000_000;
+
+// Ledger
+
+/** Keeps one transaction, and so the delay that it causes other processes, short. */
+export const MAX_BATCH_OPERATIONS = 256;
+/** How long a call waits behind open holds, unless its agent sets `wait`. */
+export const DEFAULT_WAIT_MS = 30 * SECOND_MS;
+/** The official SDKs give up on a call after ten minutes. */
+export const MAX_WAIT_MS = 10 * MINUTE_MS;
+/** A waiting call keeps its request in memory. */
+export const MAX_WAITING_CALLS_PER_AGENT = 1000;
+/** How often waiting calls look for room that another process has freed. */
+export const WAIT_POLL_MS = 50;
+/** A process that stays silent this long is taken for dead, and its open holds become unknown. */
+export const LEASE_MS = 8 * SECOND_MS;
+/** Several renewals can fail before a lease runs out. */
+export const LEASE_RENEWAL_MS = 2 * SECOND_MS;
+/** How often a running process renews its lease if due, and looks for dead ones. */
+export const LEASE_SWEEP_MS = SECOND_MS;
+/** How long a transaction waits for another process's write lock before the store counts as unavailable. */
+export const STORE_LOCK_WAIT_MS = 5 * SECOND_MS;
+/** How long a reply waits for a failing store to record its cost. The attempts go on afterwards. */
+export const CLOSE_PATIENCE_MS = 5 * SECOND_MS;
+/** The pause between attempts to record an outcome in a failing store. */
+export const CLOSE_RETRY_MS = 250;
+/** The contract's lifetime of an execution nonce. */
+export const NONCE_LIFETIME_SECONDS = 60;
+/** Rows that a listing or an export reads at a time. */
+export const RECEIPT_PAGE_SIZE = 500;
+
+// Gateway
+
+/** How long a shutdown waits for calls in flight. Those still running then become unknown holds. */
+export const DRAIN_MS = 2 * MINUTE_MS;
+
+// Models

@@ -1,0 +1,34 @@
+import { createPublicKey, type KeyObject, verify } from "node:crypto";
+import { canonicalJson } from "./canonical-json.js";
+
+/** Holds an Ed25519 private key. Keys and signatures are lowercase hex. */
+export interface Signer {
+  readonly publicKey: string;
+  sign(message: string): string;
+}
+
+export const PUBLIC_KEY = /^[0-9a-f]{64}$/;
+const SIGNATURE = /^[0-9a-f]{128}$/;
+
+/** Importing a key costs about as much as a verification, and a run of receipts shares one. */
+let lastKey: { hex: string; object: KeyObject } | undefined;
+
+/** Never throws: a key or signature of the wrong shape does not verify. */
+export function verifySignature(message: string, signature: unknown, publicKey: unknown): boolean {
+  if (typeof signature !== "string" || !SIGNATURE.test(signature)) return false;
+  if (typeof publicKey !== "string" || !PUBLIC_KEY.test(publicKey)) return false;
+  if (lastKey?.hex !== publicKey) {
+    const x = Buffer.from(publicKey, "hex").toString("base64url");
+    lastKey = { hex: publicKey, object: createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } }) };
+  }
+  return verify(null, Buffer.from(message), lastKey.object, Buffer.from(signature, "hex"));
+}
+
+/** Verifies a signature over a value's canonical JSON. A value that has none does not verify. */
+export function verifyJson(value: unknown, signature: unknown, publicKey: unknown): boolean {
+  try {
+    return verifySignature(canonicalJson(value), signature, publicKey);
+  } catch {
+    return false;
+  }
+}
