@@ -1,0 +1,109 @@
+import type { JsonObject } from "../core/json.js";
+import type { GuaranteeLevel } from "./guarantee.js";
+import type { ExecutionNonce } from "./nonce.js";
+
+export const MEDIATED_SPEND_PROFILE = "chio.mediated_spend.v1";
+
+export interface ReceiptMetadata {
+  chio_receipt_signing_nonce?: string;
+  attribution?: Attribution;
+  receipt_context?: { request_id: string; session_id?: string };
+  financial?: Financial;
+  budget_authority?: BudgetAuthority;
+  /** How the kernel reached the amount that it held, or would have held. */
+  hold_basis?: JsonObject;
+  /** Each budget that the hold debited. */
+  budgets?: BudgetWindow[];
+  ledger_event?: LedgerEvent;
+  execution_nonce?: ExecutionNonce;
+  confinement?: string;
+}
+
+export interface Attribution {
+  agent: string;
+  subject_key: string;
+  issuer_key: string;
+  delegation_depth: number;
+  grant_index: number;
+}
+
+export interface Financial {
+  grant_index: number;
+  cost_charged: number;
+  currency: string;
+  budget_remaining: number;
+  budget_total: number;
+  delegation_depth: number;
+  root_budget_holder: string;
+  settlement_status: "not_applicable" | "pending" | "settled" | "failed";
+  attempted_cost?: number;
+  payment_reference?: string;
+  cost_breakdown?: JsonObject;
+  oracle_evidence?: JsonObject;
+}
+
+export interface BudgetAuthority {
+  guarantee_level: GuaranteeLevel;
+  authority_profile: "authoritative_hold_event";
+  metering_profile: "max_cost_preauthorize_then_reconcile_actual";
+  hold_id: string;
+  execution_nonce_id?: string;
+  mediated_spend?: { profile: typeof MEDIATED_SPEND_PROFILE };
+  authorize: { event_id: string; exposure_units: number; committed_cost_units_after: number };
+  terminal?: {
+    disposition: "reconciled" | "reversed";
+    event_id: string;
+    exposure_units: number;
+    realized_spend_units: number;
+    committed_cost_units_after: number;
+  };
+}
+
+export interface BudgetWindow {
+  name: string;
+  /** `life`, or an ISO 8601 interval in UTC. */
+  window: string;
+}
+
+/** A budget's terms from this event on. */
+export interface BudgetTerms {
+  name: string;
+  limit_units: number;
+  per?: string;
+  timezone?: string;
+  parent?: string;
+}
+
+/** A change to balances or limits outside a call. With these, an export gives the state of every budget. */
+export interface LedgerEvent {
+  type: LedgerEventType;
+  /** One sentence for people. */
+  summary: string;
+  /** The budgets that the amounts below apply to. */
+  budgets?: BudgetWindow[];
+  /** The Unix time whose windows the amounts count in: for a hold, when it was taken. */
+  counted_at?: number;
+  hold_id?: string;
+  /** Negative when a correction gives money back. */
+  spent_units?: number;
+  released_units?: number;
+  granted_units?: number;
+  /** What the other side asked for beyond the hold, and is not owed. */
+  claimed_units?: number;
+  guarantee_level?: GuaranteeLevel;
+  terms?: BudgetTerms[];
+  /** Agents that the event applies to, when it moves no money. */
+  agents?: string[];
+}
+
+export type LedgerEventType =
+  | "config_applied"
+  | "key_issued"
+  | "revoked"
+  | "frozen"
+  | "unfrozen"
+  | "top_up"
+  | "hold_settled"
+  | "overrun"
+  | "excess_claim"
+  | "correction";
