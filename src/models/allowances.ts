@@ -12,6 +12,8 @@ export const ANTHROPIC_IMAGE_TOKENS = 5000;
 export const OPENAI_IMAGE_TOKENS = 50_000;
 /** Start and end markers, and the task prefix that some embedding servers add to each input. */
 export const EMBEDDING_MARKER_TOKENS = 32;
+/** The role and delimiters around an earlier output when it comes back as input. */
+export const ITEM_FRAMING_TOKENS = 32;
 /** Providers call their counts estimates, so a count is raised by this share and these tokens. */
 export const COUNT_MARGIN = { share: 0.03, tokens: 500 };
 /** The window that Anthropic's `context-1m` beta gives a model that otherwise has less. */
@@ -48,6 +50,8 @@ export const MODEL_LIMITS: readonly { id: RegExp; maxOutputTokens: number; conte
 
 /** Written into a request that sets no limit. Each use is another pass over the whole context. */
 export const DEFAULT_TOOL_USES = 5;
+/** OpenAI limits the context of a web search to 128k tokens, whatever the model's window. */
+export const SEARCH_CONTEXT_TOKENS = 131_072;
 /** Above this a limit bounds nothing that a budget could hold, and the passes are added up one by one. */
 export const MAX_TOOL_USES = 1000;
 /** Each fallback or advisor is bounded as a call of its own, so their number is work for the gateway. */
@@ -72,6 +76,8 @@ export const FAST_MODE_FACTORS: readonly { id: RegExp; factor: string }[] = [
 export const OPENAI_FEES = { web_search: "0.01", file_search: "0.0025" };
 /** What the preview search tool costs a call on OpenAI's models that do not reason. */
 export const PREVIEW_SEARCH = { id: /^gpt-4/, fee: "0.025" };
+/** Gemini models that pay one search fee for a grounded prompt. Later ones pay for each query. */
+export const SEARCH_FEE_PER_PROMPT = /gemini-[12]\./;
 /** A call is priced when it is sent. This is longer than any wait, and shorter than any off-peak period. */
 export const PRICE_LOOKAHEAD_MS = 3_600_000;
 

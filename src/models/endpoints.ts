@@ -1,10 +1,12 @@
 import { messages } from "./protocols/anthropic/messages.js";
+import { gemini } from "./protocols/gemini/gemini.js";
 import { chat } from "./protocols/openai/chat.js";
 import { embeddings } from "./protocols/openai/embeddings.js";
+import { responses } from "./protocols/openai/responses.js";
 import type { IncomingRequest, ModelRequest, Protocol } from "./protocols/protocol.js";
 import type { Route } from "./routing/route.js";
 
-export const PROTOCOLS = { chat, messages, embeddings } as const;
+export const PROTOCOLS = { chat, messages, responses, embeddings, gemini } as const;
 
 export interface Endpoint {
   protocol: Protocol;

@@ -1,8 +1,8 @@
 import { Refusal } from "../../core/refusal.js";
 import type { Prices } from "../pricing/prices.js";
-import { dearer, dearerCard, type Fee, INPUT_KINDS, type Rate, type TokenKind } from "../pricing/rates.js";
+import { dearer, dearerCard, FEES, INPUT_KINDS, type Rate, type TokenKind } from "../pricing/rates.js";
 import type { Route } from "../routing/route.js";
-import type { Demand } from "./demand.js";
+import type { Demand, ServerTool } from "./demand.js";
 
 /** Tiers that never cost more than the standard one, so that a model needs no price for them. */
 const NO_PREMIUM = ["flex", "scale"];
@@ -47,12 +47,12 @@ export function dearestRates(
   return { input, output };
 }
 
-export function dearestFee(route: Route, lists: readonly Prices[], fees: Fee[]): Rate {
+export function dearestFee(route: Route, lists: readonly Prices[], fees: ServerTool["fees"]): Rate {
   let dearest = FREE;
-  for (const name of fees) {
+  for (const name of fees === "any" ? FEES : fees) {
     const fee = lists.map((prices) => prices.fees[name]).reduce(dearer);
     const key = name === "web_search_preview" ? "web_search" : name;
-    if (!fee) throw missingPrice(route, key.replace("_", " "), `${key}: USD_PER_CALL`);
+    if (!fee && fees !== "any") throw missingPrice(route, key.replace("_", " "), `${key}: USD_PER_CALL`);
     dearest = dearer(dearest, fee) ?? dearest;
   }
   return dearest;

@@ -5,8 +5,8 @@ import type { Fee, TokenKind } from "../pricing/rates.js";
 export interface ServerTool {
   /** The client's limit. Where it sent none, one is written in. */
   uses: number | undefined;
-  /** A use costs one of these. */
-  fees: Fee[];
+  /** A use costs one of these. `any` is for tools that the request does not show, and means any fee that is priced. */
+  fees: Fee[] | "any";
   resultTokens: number;
   /** For a tool that shows the context to another model. */
   advisor?: OtherModel;
@@ -31,6 +31,8 @@ export class Demand {
   inputTokens: number;
   /** The recorded size of the provider's history that it refers to. */
   historyTokens = 0;
+  /** Whether it also refers to history whose size was not recorded. */
+  unknownHistory = false;
   /** Names something in the input whose size is unknown, and which may therefore fill the context window. */
   fillsWindow: string | undefined;
   /** How many inputs have a window each. */
@@ -83,8 +85,10 @@ export class Demand {
   }
 
   addHistory(feature: string, recordedTokens: number | undefined): void {
-    if (recordedTokens === undefined) this.addUnsized(feature);
-    else this.historyTokens += recordedTokens;
+    this.historyTokens += recordedTokens ?? 0;
+    if (recordedTokens !== undefined) return;
+    this.unknownHistory = true;
+    this.addUnsized(feature);
   }
 
   need(kind: TokenKind): void {

@@ -41,7 +41,7 @@ export function describeMessages(request: ModelRequest): Demand {
 }
 
 function describeOutput(body: Fields, demand: Demand): void {
-  // Zero asks only for the prompt to be cached, which compatible servers may read as no limit.
+  // Anthropic reads a cap of zero as a request to warm the cache, and other servers as no limit, so it is refused.
   demand.cap = body.integer("max_tokens");
   const budget = body.object("thinking")?.integer("budget_tokens", 0);
   if (!budget) return;
