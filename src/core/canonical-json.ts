@@ -15,20 +15,21 @@ export function canonicalJson(value: unknown): string {
     case "object":
       if (value === null) return "null";
       if (Array.isArray(value)) return `[${Array.from(value, canonicalJson).join(",")}]`;
-      return canonicalObject(value as Record<string, unknown>);
+      return `{${canonicalMembers(value).join(",")}}`;
     default:
       throw new TypeError(`a value of type ${typeof value} has no JSON form`);
   }
 }
 
-function canonicalObject(object: Record<string, unknown>): string {
-  let members = "";
+/** An object's `"key":value` members, in canonical form and order. */
+export function canonicalMembers(object: object): string[] {
+  const members: string[] = [];
   // The default sort compares UTF-16 code units, as the RFC requires.
   for (const key of Object.keys(object).sort()) {
-    const value = object[key];
-    if (value !== undefined) members += `${members && ","}${quote(key)}:${canonicalJson(value)}`;
+    const value = (object as Record<string, unknown>)[key];
+    if (value !== undefined) members.push(`${quote(key)}:${canonicalJson(value)}`);
   }
-  return `{${members}}`;
+  return members;
 }
 
 const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;

@@ -35,7 +35,7 @@ export function describeVerdict({ decision, boundary_class, metadata }: Receipt)
   return `${decision.verdict}: ${decision.reason}`;
 }
 
-export function resourceOf(receipt: Receipt): string {
+export function resourceOf(receipt: Pick<Receipt, "tool_server" | "tool_name">): string {
   return formatResource({ server: receipt.tool_server, tool: receipt.tool_name });
 }
 

@@ -1,4 +1,4 @@
-import { canonicalJson } from "../core/canonical-json.js";
+import { canonicalJson, canonicalMembers } from "../core/canonical-json.js";
 import { sha256Hex } from "../core/hash.js";
 import { isObject } from "../core/json.js";
 import { type Signer, verifySignature } from "../core/signature.js";
@@ -6,16 +6,19 @@ import type { Receipt, ReceiptBody } from "./receipt.js";
 
 export interface SealedReceipt {
   id: string;
-  /** The signed receipt as one line of JSON. */
+  /** The signed receipt in canonical JSON. */
   json: string;
 }
 
-/** Canonicalises the body once; the id, the signed message and the stored text all reuse that string. */
+/** Canonicalises the body once; the id, the signed message and the stored text all reuse the result. */
 export function sealReceipt(body: ReceiptBody, signer: Signer): SealedReceipt {
-  const canonicalBody = canonicalJson(body);
+  const members = canonicalMembers(body);
+  const canonicalBody = `{${members.join(",")}}`;
   const id = sha256Hex(canonicalBody);
   const signature = signer.sign(signedMessage(id, canonicalBody));
-  return { id, json: `{"id":"${id}",${canonicalBody.slice(1, -1)},"signature":"${signature}"}` };
+  // A receipt's field names need no escapes, so its members sort as their keys do.
+  members.push(`"id":"${id}"`, `"signature":"${signature}"`);
+  return { id, json: `{${members.sort().join(",")}}` };
 }
 
 /** Whether the id recomputes and `kernel_key` signed it. Never throws. */

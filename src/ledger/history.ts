@@ -1,0 +1,95 @@
+import { UsageError } from "../core/errors.js";
+import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
+import type { Outcome } from "../receipts/receipt.js";
+import type { Ledger } from "./ledger.js";
+import type { SqlValue } from "./store.js";
+
+export interface ReceiptFilter {
+  agent?: string;
+  outcome?: Outcome;
+  /** Unix seconds. */
+  since?: number;
+}
+
+export interface StoredReceipt {
+  seq: number;
+  /** The signed receipt in canonical JSON. */
+  json: string;
+}
+
+/** Matching receipts, newest first, starting below the log position `before`. */
+export async function* newestReceipts(
+  ledger: Ledger,
+  filter: ReceiptFilter,
+  { before = Number.MAX_SAFE_INTEGER, limit = Number.POSITIVE_INFINITY } = {},
+): AsyncGenerator<StoredReceipt> {
+  const conditions = await conditionsOf(ledger, filter);
+  const sql = `SELECT seq, json FROM receipts WHERE ${[...conditions.keys(), "seq < ?"].join(" AND ")}
+    ORDER BY seq DESC LIMIT ?`;
+  for (let cursor = before, wanted = limit; wanted > 0; wanted -= RECEIPT_PAGE_SIZE) {
+    const params = [...conditions.values(), cursor, Math.min(wanted, RECEIPT_PAGE_SIZE)];
+    const page = await ledger.query<StoredReceipt>({ sql, params });
+    yield* page;
+    cursor = page[RECEIPT_PAGE_SIZE - 1]?.seq ?? 0;
+    if (cursor === 0) return;
+  }
+}
+
+/** The whole log as it stood at the first read, in order, a page at a time. */
+export async function* receiptPages(ledger: Ledger, after = 0): AsyncGenerator<StoredReceipt[]> {
+  const [end] = await ledger.query<{ seq: number | null }>({ sql: "SELECT MAX(seq) AS seq FROM receipts", params: [] });
+  const last = end?.seq ?? 0;
+  const sql = "SELECT seq, json FROM receipts WHERE seq > ? AND seq <= ? ORDER BY seq";
+  for (let from = after; from < last; from += RECEIPT_PAGE_SIZE) {
+    yield await ledger.query<StoredReceipt>({ sql, params: [from, Math.min(last, from + RECEIPT_PAGE_SIZE)] });
+  }
+}
+
+const CANDIDATES_TO_SHOW = 5;
+
+/**
+ * Finds one receipt by a prefix of either id, or by an id as `describe()` abbreviates it. A call's
+ * request or hold id leads to its receipt too.
+ */
+export async function findReceipt(ledger: Ledger, typed: string): Promise<StoredReceipt> {
+  const { prefix, suffix } = splitAbbreviation(typed.replace(/^\s*(req|hold)-/i, "rcpt-"));
+  const column = prefix.startsWith("rcpt-") ? "short_id" : "id";
+  const indexed = column === "id" ? "substr(id, 1, 8)" : column;
+  const start = column === "id" ? prefix.slice(0, 8) : prefix;
+  const matches = await ledger.query<StoredReceipt & { name: string }>({
+    sql: `SELECT seq, json, ${column} AS name FROM receipts
+      WHERE ${indexed} >= ? AND ${indexed} < ? AND ${column} LIKE ? LIMIT ?`,
+    params: [start, `${start}~`, `${prefix}%${suffix}`, CANDIDATES_TO_SHOW],
+  });
+  return theOnly(matches, "receipt", typed, (match) => match.name);
+}
+
+/** Reads `abc`, `abc…def` or `abc...def`. Ids have only letters, digits and hyphens. */
+export function splitAbbreviation(typed: string): { prefix: string; suffix: string } {
+  const [, prefix, suffix = ""] = /^([a-z0-9-]+)(?:(?:…|\.\.\.)([a-z0-9-]*))?$/.exec(typed.trim().toLowerCase()) ?? [];
+  if (prefix === undefined) throw new UsageError(`"${typed.slice(0, 80)}" is not an id or the start of one.`);
+  return { prefix, suffix };
+}
+
+export function theOnly<T>(matches: T[], kind: string, typed: string, nameOf: (match: T) => string): T {
+  const [match, another] = matches;
+  if (match === undefined) throw new UsageError(`No ${kind} matches ${typed}.`);
+  if (another === undefined) return match;
+  const names = matches.slice(0, CANDIDATES_TO_SHOW).map(nameOf).join(", ");
+  throw new UsageError(`More than one ${kind} matches ${typed}, among them ${names}. Give more of the id.`);
+}
+
+async function conditionsOf(ledger: Ledger, { agent, outcome, since }: ReceiptFilter): Promise<Map<string, SqlValue>> {
+  const conditions = new Map<string, SqlValue>();
+  if (agent !== undefined) conditions.set("agent = ?", agent);
+  // The index leaves out allowed calls, and is used only by a query that visibly does too.
+  if (outcome !== undefined)
+    conditions.set(`${outcome === "allow" ? "" : "outcome <> 'allow' AND "}outcome = ?`, outcome);
+  if (since !== undefined) {
+    // Knowing where the period starts in the log spares a scan of all that came before it.
+    const sql = "SELECT MIN(seq + 0) AS seq FROM receipts WHERE at >= ?";
+    const [first] = await ledger.query<{ seq: number | null }>({ sql, params: [since] });
+    conditions.set("seq >= ?", first?.seq ?? Number.MAX_SAFE_INTEGER).set("at + 0 >= ?", since);
+  }
+  return conditions;
+}

@@ -1,0 +1,133 @@
+import type { JsonObject } from "../core/json.js";
+import type { Capability } from "../grants/capability.js";
+import type { BudgetAuthority, BudgetWindow, ReceiptMetadata } from "../receipts/metadata.js";
+import type { ExecutionNonce } from "../receipts/nonce.js";
+import type { ReceiptSubject } from "../receipts/receipt.js";
+import { defineTable } from "./store.js";
+import type { Period, Window } from "./windows.js";
+
+/** The one row that describes the ledger as a whole. */
+export interface Head {
+  id: typeof HEAD_ID;
+  ledgerId: string;
+  kernelKey: string;
+  policyHash: string;
+  /** Rises with every apply, so a process can tell that what it planned with is out of date. */
+  policyRevision: number;
+  receiptCount: number;
+  isFrozen: boolean;
+}
+
+export const HEAD_ID = "head";
+export const heads = defineTable<Head>("head");
+
+/** Every policy ever applied, by hash. The ledger does not read the document. */
+export const policies = defineTable<{ id: string; document: JsonObject }>("policies");
+
+/** An agent and its budget, by name. The row outlives the agent's place in the config, and so does its spend. */
+export interface Agent {
+  id: string;
+  /** Its parent first and the root last. */
+  ancestors: string[];
+  limit: number;
+  per?: Period;
+  timezone: string;
+  waitMs: number;
+  allowUnbounded: boolean;
+  lowerCap: boolean;
+  capability: Capability;
+  isRetired: boolean;
+  isRevoked: boolean;
+  isFrozen: boolean;
+  /** Keys work only while they carry this number, which a revocation raises. */
+  keyEpoch: number;
+}
+
+export const agents = defineTable<Agent>("agents");
+
+/** A bearer key, by its SHA-256. */
+export interface Key {
+  id: string;
+  role: "agent" | "tool" | "control";
+  /** The agent's or the tool server's name. */
+  holder: string;
+  epoch: number;
+}
+
+export const keys = defineTable<Key>("keys");
+
+export interface Totals {
+  spent: number;
+  /** Held for calls that a live process is driving, which will close soon. */
+  open: number;
+  /** Held with no end in sight, such as for an unknown outcome. */
+  kept: number;
+  /** Added to the limit by top-ups. */
+  granted: number;
+}
+
+/** A budget's totals for one quarter of an hour. Any window in any time zone is a run of these. */
+export interface Slot extends Totals {
+  id: string;
+  budget: string;
+  startMs: number;
+}
+
+export const slots = defineTable<Slot>("slots", {
+  budget: (slot) => slot.budget,
+  start_ms: (slot) => slot.startMs,
+  spent: (slot) => slot.spent,
+  open: (slot) => slot.open,
+  kept: (slot) => slot.kept,
+  granted: (slot) => slot.granted,
+});
+
+/** The sum of a budget's slots in the window where it was last used. */
+export interface Balance extends Totals, Window {
+  id: string;
+  per?: Period;
+  timezone: string;
+  /** The latest time that anything was counted at, which shows a later window to be empty without a sum. */
+  latestMs: number;
+}
+
+export const balances = defineTable<Balance>("balances");
+
+/** Money set aside for one call, with all that its receipt needs should the process die. Closing deletes it. */
+export interface Hold {
+  id: string;
+  state: "open" | "unknown";
+  /** The lease of the process that is driving the call, if one is. */
+  owner?: string;
+  agent: string;
+  atMs: number;
+  exposure: number;
+  /** The agent's own budget first. */
+  budgets: BudgetWindow[];
+  budgetTotal: number;
+  /** The row in `requests`, if the caller chose the request id. */
+  requestKey?: string;
+  subject: ReceiptSubject;
+  metadata: Required<Pick<ReceiptMetadata, "attribution" | "receipt_context">> & ReceiptMetadata;
+  authority: BudgetAuthority;
+  nonce: ExecutionNonce;
+}
+
+export const holds = defineTable<Hold>("holds", { owner: (hold) => hold.owner ?? null });
+
+/** What a closed call now costs, where that differs from its own receipt. */
+export interface Charge extends Pick<Hold, "id" | "agent" | "atMs" | "budgets" | "exposure" | "requestKey"> {
+  cost: number;
+  /** The receipt that recorded the other side's own report. Until there is one, a late report corrects the cost. */
+  reportedIn?: string;
+}
+
+export const charges = defineTable<Charge>("charges");
+
+/** A request id that an agent has used up. */
+export const requests = defineTable<{ id: string; contentHash: string; holdId: string }>("requests");
+
+/** A running process's last sign of life. */
+export const leases = defineTable<{ id: string; renewedMs: number }>("leases", {
+  renewed_ms: (lease) => lease.renewedMs,
+});

@@ -1,0 +1,117 @@
+import { UsageError } from "../../core/errors.js";
+import { MAX_AMOUNT_UNITS } from "../../core/limits.js";
+import { formatMoney } from "../../core/money.js";
+import type { LedgerEvent } from "../../receipts/metadata.js";
+import type { Receipt } from "../../receipts/receipt.js";
+import type { SealedReceipt } from "../../receipts/sealing.js";
+import type { Context, Operation } from "../operation.js";
+import { agents, type Charge, charges, type Hold, holds } from "../rows.js";
+import { resetTime } from "../windows.js";
+import { accountOf, limitOf, post, postNow } from "./accounts.js";
+import { activeAgent } from "./agents.js";
+import { receiptOfHold, recordEvent, secondsOf } from "./log.js";
+
+/** Removes a hold, turning `spent` of it into spend. */
+export function release(context: Context, hold: Hold, spent: number): void {
+  post(context, hold, hold.owner ? { open: -hold.exposure, spent } : { kept: -hold.exposure, spent });
+  context.books.delete(holds, hold.id);
+}
+
+/** Sets what a closed call costs, in the budgets and windows that its hold debited, and signs the change. */
+export function adjustCharge(context: Context, charge: Charge, cost: number, event: LedgerEvent): SealedReceipt {
+  const { id, agent, atMs, budgets, exposure, requestKey, reportedIn } = charge;
+  const spent = cost - charge.cost;
+  post(context, charge, { spent });
+  context.books.put(charges, { id, agent, atMs, budgets, exposure, requestKey, reportedIn, cost });
+  const amounts: Partial<LedgerEvent> = {
+    hold_id: id,
+    budgets,
+    counted_at: secondsOf(atMs),
+    spent_units: spent,
+    guarantee_level: "advisory_posthoc",
+  };
+  return recordEvent(context, { ...amounts, ...event }, context.books.require(agents, agent));
+}
+
+interface Adjustment {
+  units: number;
+  /** The operator's own words, for the record. */
+  note?: string;
+}
+
+/** An operator says what a call with an unknown outcome really cost. */
+export const settleHold: Operation<Adjustment & { holdId: string }, SealedReceipt> = {
+  name: "settleHold",
+  decide(context, { holdId, units, note }) {
+    const hold = context.books.get(holds, holdId);
+    if (!hold) throw new UsageError(`The hold ${holdId} is already closed.`);
+    if (hold.owner) throw new UsageError(`The call behind ${holdId} is still in flight, and will close its own hold.`);
+    if (units > hold.exposure) {
+      const held = formatMoney(hold.exposure);
+      throw new UsageError(`The hold is ${held}, and a charge stops there. Settle it, then use chio correct for more.`);
+    }
+    release(context, hold, 0);
+    const summary = withNote(
+      `the operator settled a hold of ${formatMoney(hold.exposure)} at ${formatMoney(units)}`,
+      note,
+    );
+    const event = { type: "hold_settled", summary, released_units: hold.exposure } as const;
+    return adjustCharge(context, { ...hold, cost: 0 }, units, event);
+  },
+};
+
+/** An operator says what a closed call should have cost, as after a wrong price. */
+export const correctCharge: Operation<Adjustment & { holdId: string }, SealedReceipt> = {
+  name: "correctCharge",
+  decide(context, { holdId, units, note }) {
+    if (context.books.get(holds, holdId)) {
+      throw new UsageError(`That call is still held. Use: chio hold settle ${holdId} --amount MONEY`);
+    }
+    const charge = context.books.get(charges, holdId) ?? chargeOnReceipt(context, holdId);
+    const summary = `the operator corrected a charge of ${formatMoney(charge.cost)} to ${formatMoney(units)}`;
+    return adjustCharge(context, charge, units, { type: "correction", summary: withNote(summary, note) });
+  },
+};
+
+/** Raises an agent's limit until its window ends. */
+export const topUp: Operation<Adjustment & { agent: string }, SealedReceipt> = {
+  name: "topUp",
+  decide(context, { agent: name, units, note }) {
+    const account = accountOf(context, activeAgent(context, name));
+    if (units === 0) throw new UsageError("A top-up must be more than zero.");
+    if (limitOf(account) + units > MAX_AMOUNT_UNITS) {
+      throw new UsageError(`A limit can be ${formatMoney(MAX_AMOUNT_UNITS)} at most.`);
+    }
+    const budgets = postNow(context, [account], { granted: units });
+    const reset = resetTime(account.balance);
+    const summary = withNote(
+      `the operator added ${formatMoney(units)} to ${name}${reset ? ` until ${reset}` : ""}`,
+      note,
+    );
+    const counted_at = secondsOf(context.nowMs);
+    return recordEvent(context, { type: "top_up", summary, budgets, counted_at, granted_units: units }, account.agent);
+  },
+};
+
+function chargeOnReceipt(context: Context, holdId: string): Charge {
+  const sealed = receiptOfHold(context, holdId);
+  const { metadata }: Partial<Receipt> = JSON.parse(sealed?.json ?? "{}");
+  const { attribution, budgets, budget_authority, execution_nonce } = metadata ?? {};
+  const terminal = budget_authority?.terminal;
+  if (!attribution || !budgets || !execution_nonce || terminal?.disposition !== "reconciled") {
+    throw new UsageError("Only a call that was dispatched has a charge to correct.");
+  }
+  return {
+    id: holdId,
+    agent: attribution.agent,
+    atMs: execution_nonce.issued_at * 1000,
+    budgets,
+    exposure: terminal.exposure_units,
+    cost: terminal.realized_spend_units,
+    reportedIn: sealed?.id,
+  };
+}
+
+function withNote(summary: string, note: string | undefined): string {
+  return note ? `${summary}: ${note}` : summary;
+}

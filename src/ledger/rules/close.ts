@@ -1,0 +1,137 @@
+import { formatMoney, SCALED_CURRENCY } from "../../core/money.js";
+import type { BudgetAuthority, Financial } from "../../receipts/metadata.js";
+import type { Decision } from "../../receipts/receipt.js";
+import type { SealedReceipt } from "../../receipts/sealing.js";
+import type { Context, Operation } from "../operation.js";
+import type { Cost } from "../quote.js";
+import { balances, charges, HEAD_ID, type Hold, heads, holds, requests } from "../rows.js";
+import { committedOf, post, prefetchAccount } from "./accounts.js";
+import { adjustCharge, release } from "./adjustments.js";
+import { receiptOfHold, recordDecision } from "./log.js";
+
+/** The three ways in which a dispatch can end. */
+export type Outcome =
+  | {
+      kind: "completed";
+      /** Undefined if the other side finished without saying, in which case the whole hold is charged. */
+      cost: Cost | undefined;
+      contentHash: string;
+      /** Whether a cost above the hold is really gone, as with a model provider, or only claimed, as with a tool. */
+      excess: "owed" | "not_owed";
+    }
+  | { kind: "not_sent"; reason: string }
+  | { kind: "unknown"; reason: string };
+
+/**
+ * Ends a hold and signs its receipt in one commit. It can be repeated safely, as it must be when a
+ * commit's answer is lost. It gives no receipt for a hold that was never taken.
+ */
+export const close: Operation<{ holdId: string; outcome: Outcome }, SealedReceipt | undefined> = {
+  name: "close",
+
+  prefetch(context, { holdId }) {
+    context.books.want(heads, HEAD_ID);
+    const hold = context.books.want(holds, holdId);
+    if (hold) for (const { name } of hold.budgets) prefetchAccount(context, name, hold.atMs);
+  },
+
+  decide(context, { holdId, outcome }) {
+    const hold = context.books.get(holds, holdId);
+    if (hold?.state === "open") {
+      if (outcome.kind === "unknown") return keep(context, hold, outcome.reason);
+      return outcome.kind === "completed" ? reconcile(context, hold, outcome) : reverse(context, hold, outcome.reason);
+    }
+    const receipt = receiptOfHold(context, holdId);
+    return (outcome.kind !== "unknown" && recordLateResult(context, holdId, outcome)) || receipt;
+  },
+};
+
+type Completed = Extract<Outcome, { kind: "completed" }>;
+
+function reconcile(context: Context, hold: Hold, { cost, contentHash, excess }: Completed): SealedReceipt {
+  const reported = cost?.units ?? hold.exposure;
+  const charged = Math.min(reported, hold.exposure);
+  release(context, hold, charged);
+  const breakdown = cost ? cost.breakdown : { usage: "not reported, so the hold is charged" };
+  const ending = { disposition: "reconciled", charged, breakdown, contentHash } as const;
+  const receipt = recordEnding(context, hold, { verdict: "allow" }, ending);
+  if (reported > charged) {
+    const summary = `the reported cost of ${formatMoney(reported)} is above the hold of ${formatMoney(charged)}`;
+    const charge = { ...hold, cost: charged, reportedIn: receipt.id };
+    if (excess === "owed") adjustCharge(context, charge, reported, { type: "overrun", summary });
+    else adjustCharge(context, charge, charged, { type: "excess_claim", summary, claimed_units: reported - charged });
+  }
+  return receipt;
+}
+
+function reverse(context: Context, hold: Hold, reason: string): SealedReceipt {
+  release(context, hold, 0);
+  // Nothing was sent, so the same request id may be sent again.
+  if (hold.requestKey) context.books.delete(requests, hold.requestKey);
+  return recordEnding(context, hold, { verdict: "cancelled", reason }, { disposition: "reversed", charged: 0 });
+}
+
+/** Keeps the money held until an operator or a proof says what the call cost. */
+export function keep(context: Context, hold: Hold, reason: string): SealedReceipt {
+  if (hold.owner) post(context, hold, { open: -hold.exposure, kept: hold.exposure });
+  context.books.put(holds, { ...hold, state: "unknown", owner: undefined });
+  return recordEnding(context, hold, { verdict: "incomplete", reason }, { charged: 0 });
+}
+
+/** The call's receipt already says `incomplete`, and a signed receipt never changes, so this is a correction. */
+function recordLateResult(context: Context, holdId: string, outcome: Exclude<Outcome, { kind: "unknown" }>) {
+  const { books } = context;
+  const hold = books.get(holds, holdId);
+  const charge = hold ? { ...hold, cost: 0 } : books.get(charges, holdId);
+  if (!charge || "reportedIn" in charge) return undefined;
+
+  const reported = outcome.kind === "completed" ? (outcome.cost?.units ?? charge.exposure) : 0;
+  const isOwed = outcome.kind === "completed" && outcome.excess === "owed";
+  const cost = isOwed ? reported : Math.min(reported, charge.exposure);
+  if (hold) release(context, hold, 0);
+  if (outcome.kind === "not_sent" && charge.requestKey) books.delete(requests, charge.requestKey);
+  const summary = `a late result puts the cost at ${formatMoney(cost)}`;
+  const receipt = adjustCharge(context, charge, cost, { type: "correction", summary, released_units: hold?.exposure });
+  books.put(charges, { ...books.require(charges, holdId), reportedIn: receipt.id });
+  return receipt;
+}
+
+interface Ending {
+  /** Absent while the hold is kept. */
+  disposition?: NonNullable<BudgetAuthority["terminal"]>["disposition"];
+  charged: number;
+  breakdown?: Financial["cost_breakdown"];
+  contentHash?: string;
+}
+
+function recordEnding(context: Context, hold: Hold, decision: Decision, ending: Ending): SealedReceipt {
+  const { disposition, charged, breakdown, contentHash } = ending;
+  const { attribution } = hold.metadata;
+  const committed = committedOf(context.books.require(balances, hold.agent));
+  const financial: Financial = {
+    grant_index: attribution.grant_index,
+    delegation_depth: attribution.delegation_depth,
+    root_budget_holder: hold.budgets.at(-1)?.name ?? hold.agent,
+    currency: SCALED_CURRENCY,
+    cost_charged: charged,
+    cost_breakdown: breakdown,
+    budget_total: hold.budgetTotal,
+    budget_remaining: Math.max(0, hold.budgetTotal - committed),
+    settlement_status: "not_applicable",
+  };
+  const terminal = disposition && {
+    disposition,
+    event_id: `${hold.id}:${disposition}`,
+    exposure_units: hold.exposure,
+    realized_spend_units: charged,
+    committed_cost_units_after: committed,
+  };
+  const metadata = {
+    financial,
+    budgets: hold.budgets,
+    budget_authority: { terminal, ...hold.authority },
+    execution_nonce: hold.nonce,
+    ...hold.metadata,
+  };
+  return recordDecision(context, decision, { subject: hold.subject, metadata, contentHash });
+}

@@ -1,0 +1,50 @@
+/** How a store spells the few column types that differ between databases. */
+export interface Dialect {
+  /** Text that compares byte by byte. */
+  text: string;
+  /** A 64-bit primary key that the table is ordered by. */
+  sequence: string;
+}
+
+/**
+ * The schema's versions, oldest first: a ledger at version N has run the first N. A released entry
+ * never changes. The same goes for the documents in `rows.ts`, which may only gain optional members.
+ */
+export function migrations({ text, sequence }: Dialect): string[] {
+  const documents = (name: string, columns = "") =>
+    `CREATE TABLE ${name} (id ${text} PRIMARY KEY, ${columns} doc TEXT NOT NULL);`;
+  const amounts = ["spent", "open", "kept"].map((name) => `${name} BIGINT NOT NULL CHECK (${name} >= 0),`).join(" ");
+  return [
+    `
+    ${["head", "policies", "agents", "keys", "balances", "charges", "requests"].map((name) => documents(name)).join("\n")}
+    ${documents("holds", `owner ${text},`)}
+    ${documents("leases", "renewed_ms BIGINT NOT NULL,")}
+    ${documents("slots", `budget ${text} NOT NULL, start_ms BIGINT NOT NULL, ${amounts} granted BIGINT NOT NULL,`)}
+    CREATE INDEX slots_by_budget ON slots (budget, start_ms);
+
+    CREATE TABLE receipts (
+      seq ${sequence},
+      id ${text} NOT NULL,
+      short_id ${text} NOT NULL,
+      at BIGINT NOT NULL,
+      agent ${text},
+      outcome ${text} NOT NULL,
+      resource ${text} NOT NULL,
+      session ${text},
+      spent BIGINT NOT NULL,
+      json TEXT NOT NULL
+    );
+    CREATE INDEX receipts_by_id ON receipts (substr(id, 1, 8));
+    CREATE UNIQUE INDEX receipts_by_short_id ON receipts (short_id);
+    CREATE INDEX receipts_by_time ON receipts (at);
+    CREATE INDEX receipts_by_agent ON receipts (agent, seq);
+    CREATE INDEX receipts_by_outcome ON receipts (outcome, seq) WHERE outcome <> 'allow';
+    `,
+  ];
+}
+
+export function refuseNewerSchema(found: number, known: number): void {
+  if (found > known) {
+    throw new Error(`its schema is version ${found} and this chio-spend knows ${known}; upgrade chio-spend`);
+  }
+}

@@ -1,0 +1,117 @@
+import { CURRENCY, formatAmount } from "../core/money.js";
+import { resourceOf } from "../receipts/describe.js";
+import { splitAbbreviation, theOnly } from "./history.js";
+import type { Ledger } from "./ledger.js";
+import { type Agent, agents, balances, type Hold, holds } from "./rows.js";
+import { type Account, accountOf, freeNow, limitOf, lineageOf } from "./rules/accounts.js";
+import { headOf } from "./rules/log.js";
+import { orphanedHolds, sweep } from "./rules/recovery.js";
+import { isoTime, type Period, resetTime } from "./windows.js";
+
+/** A budget in its current window. Amounts are exact decimals. */
+export interface BudgetStatus {
+  name: string;
+  currency: string;
+  limit: string;
+  /** Includes overruns. */
+  spent: string;
+  /** Open and unknown holds. */
+  held: string;
+  available: string;
+  /** What the agent can hold now: `available`, unless an ancestor has less. */
+  spendable: string;
+  state: "active" | "frozen" | "revoked";
+  parent?: string;
+  per?: Period;
+  resets_at?: string;
+}
+
+export interface HoldStatus {
+  id: string;
+  state: Hold["state"];
+  agent: string;
+  resource: string;
+  currency: string;
+  amount: string;
+  request_id: string;
+  taken_at: string;
+}
+
+/** Every budget, each parent before its children. */
+export async function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
+  const read = ledger.reader();
+  const { isFrozen } = await read(headOf);
+  const active = (await read(({ books }) => books.select(agents))).filter((agent) => !agent.isRetired);
+  await read(({ books }) => active.map(({ id }) => books.want(balances, id)));
+  const accounts = new Map<string, Account>();
+  for (const agent of active) accounts.set(agent.id, await read((view) => accountOf(view, agent)));
+
+  const pathOf = ({ id, ancestors }: Agent) => [id, ...ancestors].reverse().join("\0");
+  return [...accounts.values()]
+    .map((account) => ({ account, path: pathOf(account.agent) }))
+    .sort((a, b) => (a.path < b.path ? -1 : 1))
+    .map(({ account }) =>
+      statusOf(
+        account,
+        account.agent.ancestors.flatMap((name) => accounts.get(name) ?? []),
+        isFrozen,
+      ),
+    );
+}
+
+export function budgetOf(ledger: Ledger, name: string): Promise<BudgetStatus> {
+  return ledger.read((view) => {
+    const [agent, ...ancestors] = lineageOf(view, name);
+    const above = ancestors.map((ancestor) => accountOf(view, ancestor));
+    return statusOf(accountOf(view, agent), above, headOf(view).isFrozen);
+  });
+}
+
+function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean): BudgetStatus {
+  const { agent, balance } = account;
+  const lineage = [account, ...ancestors];
+  const isFrozen = isAllFrozen || lineage.some((member) => member.agent.isFrozen);
+  return {
+    name: agent.id,
+    currency: CURRENCY,
+    limit: formatAmount(limitOf(account)),
+    spent: formatAmount(balance.spent),
+    held: formatAmount(balance.open + balance.kept),
+    available: formatAmount(freeNow(account)),
+    spendable: formatAmount(Math.min(...lineage.map(freeNow))),
+    state: lineage.some((member) => member.agent.isRevoked) ? "revoked" : isFrozen ? "frozen" : "active",
+    parent: agent.ancestors[0],
+    per: agent.per,
+    resets_at: resetTime(balance),
+  };
+}
+
+/** Open and unknown holds, oldest first. */
+export async function allHolds(ledger: Ledger): Promise<HoldStatus[]> {
+  await recoverOrphans(ledger);
+  const rows = await ledger.read(({ books }) => books.select(holds, "TRUE ORDER BY id"));
+  return rows.map((hold) => ({
+    id: hold.id,
+    state: hold.state,
+    agent: hold.agent,
+    resource: resourceOf(hold.subject),
+    currency: CURRENCY,
+    amount: formatAmount(hold.exposure),
+    request_id: hold.metadata.receipt_context.request_id,
+    taken_at: isoTime(hold.atMs),
+  }));
+}
+
+/** Finds one hold by a prefix of its id, or of its call's receipt or request id. */
+export async function findHold(ledger: Ledger, typed: string): Promise<HoldStatus> {
+  const { prefix, suffix } = splitAbbreviation(typed);
+  const start = `hold-${prefix.replace(/^(hold|rcpt|req)-/, "")}`;
+  const matches = (await allHolds(ledger)).filter(({ id }) => id.startsWith(start) && id.endsWith(suffix));
+  return theOnly(matches, "open or unknown hold", typed, ({ id }) => id);
+}
+
+/** With no gateway running, nothing else would notice that a process has died. */
+export async function recoverOrphans(ledger: Ledger): Promise<void> {
+  let orphanCount = (await ledger.read(orphanedHolds)).length;
+  while (orphanCount > 0) orphanCount = await ledger.commit(sweep, null);
+}

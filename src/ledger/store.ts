@@ -1,0 +1,85 @@
+import type { GuaranteeLevel } from "../receipts/guarantee.js";
+
+export type SqlValue = string | number | null;
+
+/** SQL that every store understands, with `?` for each parameter. */
+export interface Query {
+  sql: string;
+  params: SqlValue[];
+}
+
+export interface Row {
+  readonly id: string;
+}
+
+/** A table of JSON documents by id. `columns` are copied out of each document so that queries can use them. */
+export interface Table<R extends Row = Row> {
+  readonly name: string;
+  readonly columns: readonly string[];
+  valuesOf(row: R): SqlValue[];
+}
+
+export function defineTable<R extends Row>(name: string, columns: Record<string, (row: R) => SqlValue> = {}): Table<R> {
+  const readers = Object.values(columns);
+  return { name, columns: Object.keys(columns), valuesOf: (row) => readers.map((read) => read(row)) };
+}
+
+/** A signed receipt with the columns that find it. Receipts are appended and never change. */
+export interface LogEntry {
+  /** Its place in the log, from 1 with no gaps. */
+  seq: number;
+  id: string;
+  short_id: string;
+  at: number;
+  agent: string | null;
+  outcome: string;
+  resource: string;
+  session: string | null;
+  /** What the receipt adds to its agent's spend. */
+  spent: number;
+  json: string;
+}
+
+export const LOG_COLUMNS = [
+  "seq",
+  "id",
+  "short_id",
+  "at",
+  "agent",
+  "outcome",
+  "resource",
+  "session",
+  "spent",
+  "json",
+] as const satisfies (keyof LogEntry)[];
+
+export interface Changes {
+  tables: { table: Table; put: Row[]; deleted: string[] }[];
+  log: LogEntry[];
+}
+
+export interface Reader {
+  /** The rows that exist among those asked for, table by table. */
+  read(wanted: [Table, string[]][]): Promise<Row[][]>;
+  query<Result>(query: Query): Promise<Result[]>;
+}
+
+/** Holds the store's one write lock, so every process sees the same order of decisions. */
+export interface Transaction extends Reader {
+  /** The store's clock, which every process that shares it agrees on. */
+  readonly nowMs: number;
+  /** What will back this transaction if its commit succeeds. */
+  readonly guarantee: GuaranteeLevel;
+  /** Makes changes visible to this transaction's own queries. */
+  write(changes: Changes): Promise<void>;
+  /** Resolves only once the changes are durable. After a rejection they may or may not be. */
+  commit(changes: Changes): Promise<void>;
+  /** Never rejects. */
+  rollback(): Promise<void>;
+}
+
+/** Reads outside a transaction see only what is committed. One transaction is open at a time. */
+export interface Store extends Reader {
+  begin(): Promise<Transaction>;
+  close(): Promise<void>;
+}

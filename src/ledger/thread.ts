@@ -1,0 +1,108 @@
+import { once } from "node:events";
+import type { MessagePort, Worker } from "node:worker_threads";
+import { messageOf } from "../core/errors.js";
+import { Refusal, type RefusalData } from "../core/refusal.js";
+import type { Operation } from "./operation.js";
+import { type Submitter, storeUnavailable, type Ticket } from "./writer.js";
+
+type Request = ["submit", ticket: number, operation: string, input: unknown] | ["cancel", ticket: number] | ["close"];
+type Reply =
+  | ["result", ticket: number, result: unknown]
+  | ["refusal", ticket: number, refusal: RefusalData]
+  | ["fault", ticket: number, message: string];
+
+/** Gathers the messages of one turn of the event loop into one, since waking a thread costs more than any of them. */
+function batchSender<Message>(port: MessagePort | Worker, schedule: (flush: () => void) => void) {
+  let outbox: Message[] = [];
+  const flush = () => {
+    port.postMessage(JSON.stringify(outbox));
+    outbox = [];
+  };
+  return (message: Message) => {
+    if (outbox.push(message) === 1) schedule(flush);
+  };
+}
+
+/** A writer on another thread, which takes commits and signatures off the thread that moves bytes. */
+export class ThreadWriter implements Submitter {
+  readonly #send: (request: Request) => void;
+  readonly #pending = new Map<number, { resolve(result: never): void; reject(reason: unknown): void }>();
+  readonly #exited: Promise<void>;
+  #nextTicket = 0;
+  #failure: Refusal | undefined;
+
+  private constructor(worker: Worker) {
+    this.#send = batchSender(worker, setImmediate);
+    worker.on("message", (text: string) => {
+      for (const reply of JSON.parse(text) as Reply[]) this.#receive(reply);
+    });
+    // With no listener, an error in the thread ends the process, whose holds are then recovered as after any crash.
+    this.#exited = new Promise((resolve) => worker.once("exit", () => resolve(this.#failPending())));
+  }
+
+  /** Waits until a worker that calls `serveWriter` is ready. */
+  static async connect(worker: Worker): Promise<ThreadWriter> {
+    await once(worker, "message");
+    return new ThreadWriter(worker);
+  }
+
+  submit<Input, Result>(operation: Operation<Input, Result>, input: Input): Ticket<Result> {
+    if (this.#failure) return { result: Promise.reject(this.#failure), cancel() {} };
+    const ticket = this.#nextTicket++;
+    this.#send(["submit", ticket, operation.name, input]);
+    return {
+      result: new Promise((resolve, reject) => this.#pending.set(ticket, { resolve, reject })),
+      cancel: () => this.#send(["cancel", ticket]),
+    };
+  }
+
+  close(): Promise<void> {
+    this.#send(["close"]);
+    return this.#exited;
+  }
+
+  #receive([kind, ticket, value]: Reply): void {
+    const pending = this.#pending.get(ticket);
+    this.#pending.delete(ticket);
+    if (kind === "result") pending?.resolve((value ?? undefined) as never);
+    else pending?.reject(kind === "refusal" ? Refusal.from(value) : new Error(value));
+  }
+
+  #failPending(): void {
+    this.#failure = storeUnavailable("it has been closed");
+    for (const { reject } of this.#pending.values()) reject(this.#failure);
+  }
+}
+
+/** The other thread's half. It resolves when told to close, after the last answer has been sent. */
+export function serveWriter(port: MessagePort, writer: Submitter, operations: readonly Operation[]): Promise<void> {
+  const byName = new Map(operations.map((operation) => [operation.name, operation]));
+  const tickets = new Map<number, Ticket<unknown>>();
+  const send = batchSender<Reply>(port, process.nextTick);
+
+  function submit(id: number, name: string, input: unknown): void {
+    const operation = byName.get(name);
+    if (!operation) throw new Error(`the ledger's thread has no operation named ${name}`);
+    const ticket = writer.submit(operation, input as never);
+    const answer = (reply: Reply) => {
+      tickets.delete(id);
+      send(reply);
+    };
+    tickets.set(id, ticket);
+    ticket.result.then(
+      (result) => answer(["result", id, result]),
+      (error) => answer(error instanceof Refusal ? ["refusal", id, error.data] : ["fault", id, messageOf(error)]),
+    );
+  }
+
+  return new Promise((resolve) => {
+    port.on("message", (text: string) => {
+      for (const request of JSON.parse(text) as Request[]) {
+        if (request[0] === "submit") submit(request[1], request[2], request[3]);
+        else if (request[0] === "cancel") tickets.get(request[1])?.cancel();
+        else void writer.close().then(() => setImmediate(resolve));
+      }
+    });
+    port.postMessage("ready");
+  });
+}

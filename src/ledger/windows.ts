@@ -1,0 +1,58 @@
+import { createRequire } from "node:module";
+
+export const PERIODS = ["hour", "day", "week", "month"] as const;
+export type Period = (typeof PERIODS)[number];
+
+export interface Window {
+  startMs: number;
+  endMs: number;
+}
+
+const LIFE: Window = { startMs: 0, endMs: Number.MAX_SAFE_INTEGER };
+
+/** Every time zone's offset is a multiple of this, so no slot straddles the edge of a window. */
+const SLOT_MS = 15 * 60_000;
+
+/** The calendar period around a moment, in a time zone. Weeks start on Monday. */
+export function windowAt(atMs: number, per: Period | undefined, timezone: string): Window {
+  if (per === undefined) return LIFE;
+  // Loaded on use: a balance remembers its window, so most commands never compute one.
+  const { DateTime }: typeof import("luxon") = createRequire(import.meta.url)("luxon");
+  const moment = DateTime.fromMillis(atMs, { zone: timezone });
+  if (per === "hour") {
+    // Counted from the offset in force, since a clock that goes back shows the same hour twice.
+    const startMs = atMs - ((moment.minute * 60 + moment.second) * 1000 + moment.millisecond);
+    return { startMs, endMs: startMs + 3_600_000 };
+  }
+  // Where midnight comes twice, the period starts at the first.
+  const firstMoment = (time: typeof moment) =>
+    Math.min(
+      ...time
+        .startOf(per)
+        .getPossibleOffsets()
+        .map((start) => start.toMillis()),
+    );
+  return { startMs: firstMoment(moment), endMs: firstMoment(moment.plus({ [per]: 1 })) };
+}
+
+export function contains(window: Window, atMs: number): boolean {
+  return window.startMs <= atMs && atMs < window.endMs;
+}
+
+export function slotStart(atMs: number): number {
+  return atMs - (atMs % SLOT_MS);
+}
+
+export function isoTime(atMs: number): string {
+  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
+}
+
+/** When the window ends, or undefined for a budget that lasts for life. */
+export function resetTime({ endMs }: Window): string | undefined {
+  return endMs === LIFE.endMs ? undefined : isoTime(endMs);
+}
+
+export function labelOf(window: Window): string {
+  const end = resetTime(window);
+  return end === undefined ? "life" : `${isoTime(window.startMs)}/${end}`;
+}
