@@ -25,6 +25,8 @@ export const ROUNDED_WINDOW = { listed: 1_000_000, tokens: 1_050_000 };
 
 /** The Responses API rejects a smaller cap, and no smaller answer is worth paying the input for. */
 export const LEAST_OUTPUT_CAP = 16;
+/** Every model accepts a cap of this size, so it is the most to write in where a model's ceiling is not known. */
+export const UNIVERSAL_OUTPUT_CAP = 4096;
 /** Anthropic rejects a smaller thinking budget. */
 export const ANTHROPIC_LEAST_THINKING_TOKENS = 1024;
 /** The smallest thinking budget that every Gemini model accepts. */
@@ -33,12 +35,12 @@ export const GEMINI_LEAST_THINKING_TOKENS = 512;
 /** Limits that the catalogue lacks, by catalogue id. The first match applies; other models fall back on their window. */
 export const MODEL_LIMITS: readonly { id: RegExp; maxOutputTokens: number; contextWindow?: number }[] = [
   { id: /^gpt-5-pro$/, maxOutputTokens: 272_000 },
-  { id: /^gpt-5(\.[1-6])?(-|$)/, maxOutputTokens: 128_000 },
+  { id: /^gpt-(5(\.[1-6])?|6(\.1)?)(-|$)/, maxOutputTokens: 128_000 },
   { id: /^gpt-4\.1(-mini|-nano)?$/, maxOutputTokens: 32_768 },
   { id: /^gpt-4o(-mini)?$/, maxOutputTokens: 16_384 },
   { id: /^(o1|o3|o4-mini)(-mini|-pro)?$/, maxOutputTokens: 100_000 },
   { id: /^claude-(haiku|sonnet|opus)-4-5$/, maxOutputTokens: 64_000 },
-  { id: /^claude-(sonnet|opus)-4-[678]$/, maxOutputTokens: 128_000 },
+  { id: /^claude-[a-z]+-(4-[678]|5|5-[15])$/, maxOutputTokens: 128_000 },
   {
     id: /^gemini-(2\.5|3(\.[15])?)-(pro|flash|flash-lite)(-preview)?$/,
     maxOutputTokens: 65_536,
@@ -70,7 +72,7 @@ export const CLAUDE_WITHOUT_REGIONS = /^claude-([23v]|\w+-4-[015]$)/;
 /** Anthropic's premium for `speed: fast`, by catalogue id. */
 export const FAST_MODE_FACTORS: readonly { id: RegExp; factor: string }[] = [
   { id: /^claude-opus-4-[67]$/, factor: "6" },
-  { id: /^claude-opus-4-8$/, factor: "2" },
+  { id: /^claude-opus-(4-8|5|5-5)$/, factor: "2" },
 ];
 /** OpenAI's fees in USD a call, which its catalogue entries list for some models only. */
 export const OPENAI_FEES = { web_search: "0.01", file_search: "0.0025" };

@@ -63,6 +63,8 @@ export class Demand {
   readonly openTiers: string[] = [];
 
   readonly tools: ServerTool[] = [];
+  /** A limit on the tools' uses that is built into the client, so that its user neither chose it nor can lower it. */
+  builtInToolUses: number | undefined;
   /** Whether the provider may summarise the context before each pass. */
   compacts = false;
   /** Models that may each run the whole request again. */
@@ -97,6 +99,16 @@ export class Demand {
 
   allow(kind: TokenKind): void {
     if (!this.mayUse.includes(kind)) this.mayUse.push(kind);
+  }
+
+  /**
+   * The size to record for this exchange. A provider can leave earlier reasoning out of one call and put
+   * it back in the next, so the input that it reports may be less than the history that it keeps.
+   */
+  sizeAfter(reportedInput: number, reportedOutput: number): number | undefined {
+    if (this.unknownHistory) return undefined;
+    const added = this.fillsWindow ? reportedInput : Math.min(reportedInput, this.inputTokens);
+    return Math.max(reportedInput, this.historyTokens + added) + reportedOutput;
   }
 
   addUnbounded(feature: string, fix = "Remove it"): void {

@@ -1,5 +1,6 @@
+import { UNIVERSAL_OUTPUT_CAP } from "../allowances.js";
 import type { Route } from "../routing/route.js";
-import { boundOf, capOf } from "./bound.js";
+import { boundOf } from "./bound.js";
 import { type Demand, type Terms, usesOf } from "./demand.js";
 
 /** Searches for the terms that change a request least and still fit the money that is left. */
@@ -36,9 +37,8 @@ export class Fitter {
 
   withLowerCap(terms: Terms): Terms | undefined {
     const { generates, leastCap, cap } = this.#demand;
-    const current = capOf(this.#route, terms.cap ?? cap);
-    if (!generates || current === Infinity) return undefined;
-    return this.#largest(leastCap, current, (lower) => ({ ...terms, cap: lower }));
+    const most = terms.cap ?? cap ?? this.#route.maxOutput?.tokens ?? UNIVERSAL_OUTPUT_CAP;
+    return generates ? this.#largest(leastCap, most, (lower) => ({ ...terms, cap: lower })) : undefined;
   }
 
   /** Lowers whatever it must of the client's own limits. */

@@ -15,8 +15,10 @@ export class HistorySizes {
     this.#generationSize = capacity / 2;
   }
 
-  record(route: Route, reference: string, tokens: number): void {
-    if (Number.isSafeInteger(tokens)) this.#keep(keyOf(route, reference), tokens);
+  /** Takes both straight from a reply, and ignores what is not a reference and a size. */
+  record(route: Route, reference: unknown, tokens: number | undefined): void {
+    if (typeof reference !== "string" || tokens === undefined || !Number.isSafeInteger(tokens)) return;
+    this.#keep(keyOf(route, reference), tokens);
   }
 
   tokensOf(route: Route, reference: string): number | undefined {

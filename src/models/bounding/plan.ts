@@ -32,7 +32,8 @@ export interface Tightening {
 /** Bounds a request. Throws a refusal if it is malformed, needs a price that is missing, or is billed later. */
 export function planCall(request: ModelRequest, route: Route, history: HistorySizes): Plan {
   const demand = request.protocol.describe(request, route, history);
-  const terms: Terms = { toolUses: DEFAULT_TOOL_USES };
+  const terms: Terms = { toolUses: demand.builtInToolUses ?? DEFAULT_TOOL_USES };
+  if (demand.builtInToolUses !== undefined) terms.limitsAllTools = true;
   // With no cap, each pass could have the model's whole ceiling. Written in, it is one for them all.
   if (demand.capIsShared && demand.cap === undefined && demand.tools.length > 0) terms.cap = route.maxOutput?.tokens;
   return new Plan({ request, route, demand, history }, terms);

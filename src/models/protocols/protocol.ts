@@ -25,11 +25,15 @@ export interface ModelRequest extends IncomingRequest {
   stream: boolean;
 }
 
-export interface Call {
-  request: ModelRequest;
+/** What a reader may keep of a call. It leaves out the request, which a long stream must not hold in memory. */
+export interface CallFacts {
   route: Route;
   demand: Demand;
   history: HistorySizes;
+}
+
+export interface Call extends CallFacts {
+  request: ModelRequest;
 }
 
 /** A top-level member of the body to write. `shown` stands for it on the receipt unless its value is a scalar. */

@@ -59,11 +59,13 @@ export class Route {
 
   constructor({ name, settings, provider, entry, sibling }: RouteParts) {
     const vendor = recognisedVendor(provider);
-    const family = entry && MODEL_LIMITS.find(({ id }) => id.test(entry.id));
+    const model = settings.model ?? name;
+    // A `-chat` model shares its family's prices, but not its limits.
+    const family = entry && !model.includes("-chat") ? MODEL_LIMITS.find(({ id }) => id.test(entry.id)) : undefined;
     this.name = name;
     this.provider = settings.provider;
     this.api = provider.api;
-    this.model = settings.model ?? name;
+    this.model = model;
     this.catalogueId = entry && `${entry.vendor}/${entry.id}`;
     this.priceSource = settings.price ? "config" : CATALOGUE_SOURCE;
     this.contextWindow =

@@ -6,6 +6,8 @@ import {
   PREAMBLE_TOKENS,
 } from "../../allowances.js";
 import { Demand } from "../../bounding/demand.js";
+import type { HistorySizes } from "../../bounding/history.js";
+import type { Route } from "../../routing/route.js";
 import { Fields, malformed } from "../fields.js";
 import type { ModelRequest } from "../protocol.js";
 import { describeCaching, describeTool, takesMaxUses } from "./tools.js";
@@ -23,7 +25,7 @@ const SELF_CONTAINED = new Set([
 ]);
 const CONTAINERS = new Set(["tool_result", "mcp_tool_result", "search_result"]);
 
-export function describeMessages(request: ModelRequest): Demand {
+export function describeMessages(request: ModelRequest, route: Route, history: HistorySizes): Demand {
   const body = new Fields(request.body.value);
   const demand = new Demand(request.body.bytes.length + PREAMBLE_TOKENS);
   if (String(request.headers["anthropic-beta"]).includes("context-1m")) demand.leastWindow = EXTENDED_WINDOW_TOKENS;
@@ -33,11 +35,23 @@ export function describeMessages(request: ModelRequest): Demand {
   describeCaching(body, demand);
   const tools = body.objects("tools");
   for (const tool of tools) describeTool(tool, demand);
+  // Claude Code's web search always allows eight uses, which on a large window is more than most budgets hold.
+  if (demand.tools.length === 1 && isClaudeCode(request)) demand.builtInToolUses = demand.tools[0]?.uses;
+  const previous = body.object("thread")?.text("previous_message_id");
+  if (previous !== undefined) {
+    demand.addHistory("a stored thread", history.tokensOf(route, previous));
+    // The counter does not take threads.
+    demand.countable = false;
+  }
   if (!Array.isArray(body.get("messages"))) throw malformed("messages must be a list");
   const content = new ContentWalk(demand, tools);
   content.blocks(body, "system");
   for (const message of body.objects("messages")) content.blocks(message, "content");
   return demand;
+}
+
+function isClaudeCode({ headers }: ModelRequest): boolean {
+  return headers["x-claude-code-session-id"] !== undefined || String(headers["user-agent"]).startsWith("claude-cli/");
 }
 
 function describeOutput(body: Fields, demand: Demand): void {
@@ -65,7 +79,6 @@ function describeServerWork(body: Fields, demand: Demand): void {
   }
   if (body.has("mcp_servers")) demand.addUnbounded('"mcp_servers"', "Run those tools from the client");
   if (body.has("container")) demand.addUnbounded('"container"');
-  if (body.object("thread")?.has("previous_message_id")) demand.addUnsized("a stored thread", false);
   const edits = body.object("context_management")?.objects("edits") ?? [];
   demand.compacts = body.has("compaction") || edits.some((edit) => !edit.text("type")?.startsWith("clear_"));
 

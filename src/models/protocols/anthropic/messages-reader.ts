@@ -1,8 +1,7 @@
 import { isObject, memberAt } from "../../../core/json.js";
-import type { Demand } from "../../bounding/demand.js";
 import { count, NO_USAGE, optionalCount, type Pass, type Usage } from "../../pricing/usage.js";
 import { listOf, parseReply } from "../fields.js";
-import type { EventFate, ReplyReader } from "../protocol.js";
+import type { Call, CallFacts, EventFate, ReplyReader } from "../protocol.js";
 
 /** Quotes within a JSON string are escaped, so generated text cannot match. */
 const WORTH_PARSING = /"type"\s*:\s*"(?:message_|error")/;
@@ -21,13 +20,19 @@ const USAGE_MEMBERS = [
 
 export class MessagesReader implements ReplyReader {
   complete = false;
-  readonly #demand: Demand;
+  readonly #call: CallFacts;
+  readonly #sizesThread: boolean;
   /** The latest value of each member, since a delta's counts are cumulative and it may leave some out. */
   readonly #usage: Record<string, unknown> = {};
+  #id: unknown;
   #state: "waiting" | "started" | "counted" | "turned away" = "waiting";
 
-  constructor(demand: Demand) {
-    this.#demand = demand;
+  constructor({ request, route, demand, history }: Call) {
+    this.#call = { route, demand, history };
+    // Compaction and context editing make a call report less than its thread keeps.
+    const edits = listOf(memberAt(request.body.value, "context_management", "edits"));
+    const trimmed = demand.compacts || edits.some((edit) => memberAt(edit, "keep") !== "all");
+    this.#sizesThread = isObject(request.body.value.thread) && !trimmed;
   }
 
   event(data: string): EventFate {
@@ -35,6 +40,7 @@ export class MessagesReader implements ReplyReader {
     switch (event?.type) {
       case "message_start":
         this.#state = "started";
+        this.#id = memberAt(event, "message", "id");
         this.#merge(memberAt(event, "message", "usage"));
         return "pass";
       case "message_delta":
@@ -44,6 +50,7 @@ export class MessagesReader implements ReplyReader {
         return "pass";
       case "message_stop":
         this.complete = true;
+        this.#rememberThread();
         return "last";
       case "error":
         // Before message_start nothing has run. After it, the provider does not say what it will bill.
@@ -58,7 +65,9 @@ export class MessagesReader implements ReplyReader {
     const reply = parseReply(text);
     this.complete = reply !== undefined && reply.type !== "error";
     this.#state = "counted";
+    this.#id = reply?.id;
     this.#merge(reply?.usage);
+    this.#rememberThread();
   }
 
   usage(): Usage | undefined {
@@ -72,6 +81,14 @@ export class MessagesReader implements ReplyReader {
     };
   }
 
+  #rememberThread(): void {
+    if (!this.#sizesThread || this.#state !== "counted") return;
+    const { route, demand, history } = this.#call;
+    const { output = 0, ...inputs } = this.#pass(this.#usage).tokens;
+    const input = Object.values(inputs).reduce((sum, tokens) => sum + tokens, 0);
+    history.record(route, this.#id, demand.sizeAfter(input, output));
+  }
+
   #merge(usage: unknown): void {
     if (!isObject(usage)) return;
     for (const name of USAGE_MEMBERS) this.#usage[name] = usage[name] ?? this.#usage[name];
@@ -83,7 +100,7 @@ export class MessagesReader implements ReplyReader {
     const written = optionalCount(memberAt(reported, "cache_creation_input_tokens"));
     // Writes that the reply does not split are charged at the longest lifetime that the request asked for.
     const unsplit = Math.max(0, written - short - long);
-    const forAnHour = this.#demand.mayUse.includes("cache_write_1h");
+    const forAnHour = this.#call.demand.mayUse.includes("cache_write_1h");
     const model = memberAt(reported, "model");
     return {
       model: typeof model === "string" ? model : undefined,
@@ -100,7 +117,7 @@ export class MessagesReader implements ReplyReader {
   /** Where the reply is silent, what was asked for is taken to have applied. */
   #tiers(): string[] {
     const { speed, inference_geo, service_tier } = this.#usage;
-    const asked = this.#demand.tiers;
+    const asked = this.#call.demand.tiers;
     const applied = [speed ?? asked.find((it) => it === "fast"), inference_geo ?? asked.find((it) => it !== "fast")];
     return [...new Set([...applied, service_tier])].filter((tier) => typeof tier === "string");
   }

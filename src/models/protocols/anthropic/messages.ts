@@ -40,7 +40,7 @@ export const messages: Protocol = {
   describe: describeMessages,
   edits,
   upstreamPath: () => "/v1/messages",
-  reader: (call) => new MessagesReader(call.demand),
+  reader: (call) => new MessagesReader(call),
 };
 
 function errorBody({ code, message }: RefusalData): object {

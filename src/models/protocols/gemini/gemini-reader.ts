@@ -2,7 +2,7 @@ import { isObject, memberAt } from "../../../core/json.js";
 import { SEARCH_FEE_PER_PROMPT } from "../../allowances.js";
 import { count, optionalCount, type TokenCounts, type Usage } from "../../pricing/usage.js";
 import { listOf, parseOrUndefined, parseReply } from "../fields.js";
-import type { Call, EventFate, ReplyReader } from "../protocol.js";
+import type { Call, CallFacts, EventFate, ReplyReader } from "../protocol.js";
 import { tiersNamed } from "./gemini-demand.js";
 
 /** Quotes within a JSON string are escaped, so generated text cannot match. */
@@ -10,7 +10,7 @@ const WORTH_PARSING = /"(?:finishReason|blockReason|groundingMetadata|error)"\s*
 
 /** Gemini has no closing event: a reply has ended once every candidate has a finish reason. */
 export class GeminiReader implements ReplyReader {
-  readonly #call: Call;
+  readonly #call: CallFacts;
   readonly #finished = new Set<unknown>();
   readonly #queries = new Set<unknown>();
   #ended = false;
@@ -19,8 +19,8 @@ export class GeminiReader implements ReplyReader {
   /** Every chunk can have running totals, so the latest is parsed only if no later one replaces it. */
   #unparsed: string | undefined;
 
-  constructor(call: Call) {
-    this.#call = call;
+  constructor({ route, demand, history }: Call) {
+    this.#call = { route, demand, history };
   }
 
   get complete(): boolean {
@@ -72,7 +72,7 @@ function tokensOf(usage: Record<string, unknown>): TokenCounts {
   const prompt = count(usage.promptTokenCount);
   const cached = optionalCount(usage.cachedContentTokenCount);
   const heard = ofModality(usage.promptTokensDetails, "AUDIO");
-  const heardCached = ofModality(usage.cacheTokensDetails, "AUDIO");
+  const heardCached = Math.max(ofModality(usage.cacheTokensDetails, "AUDIO"), cached + heard - prompt);
   const fromTools = optionalCount(usage.toolUsePromptTokenCount);
   const answer = optionalCount(usage.candidatesTokenCount);
   const spoken = ofModality(usage.candidatesTokensDetails, "AUDIO");

@@ -43,8 +43,7 @@ export const gemini: Protocol = {
   counting,
   errorStatus: ({ code }) => REFUSALS[code].status,
   errorBody,
-  // Google's SDK throws on bare JSON in a stream, and would pass the same error in an event on as an empty chunk.
-  errorEvent: (refusal) => JSON.stringify(errorBody(refusal)),
+  errorEvent: (refusal) => `data: ${JSON.stringify(errorBody(refusal))}\n\n`,
   identify,
   describe: describeGemini,
   edits: (call, terms) => [...modelEdits(call.request, call.route), ...capEdits(call, terms)],

@@ -1,7 +1,7 @@
 import { isObject } from "../../../core/json.js";
 import type { Usage } from "../../pricing/usage.js";
 import { Fields, listOf, parseReply } from "../fields.js";
-import type { Call, EventFate, ModelRequest, ReplyReader } from "../protocol.js";
+import type { Call, CallFacts, EventFate, ModelRequest, ReplyReader } from "../protocol.js";
 import { readUsage, type UsageNames } from "./shared.js";
 
 const NAMES: UsageNames = {
@@ -19,14 +19,16 @@ export function asksForUsage(request: ModelRequest): boolean {
 }
 
 export class ChatReader implements ReplyReader {
-  readonly #call: Call;
+  readonly #call: CallFacts;
+  readonly #hidesUsage: boolean;
   #usage: unknown;
   #tier: unknown;
   #ended = false;
   #failed = false;
 
-  constructor(call: Call) {
-    this.#call = call;
+  constructor({ request, route, demand, history }: Call) {
+    this.#call = { route, demand, history };
+    this.#hidesUsage = request.stream && !asksForUsage(request);
   }
 
   get complete(): boolean {
@@ -43,7 +45,7 @@ export class ChatReader implements ReplyReader {
     if (!chunk) return "pass";
     this.#read(chunk);
     const onlyUsage = isObject(chunk.usage) && !chunk.error && listOf(chunk.choices).length === 0;
-    return onlyUsage && !asksForUsage(this.#call.request) ? "hide" : "pass";
+    return onlyUsage && this.#hidesUsage ? "hide" : "pass";
   }
 
   body(text: string): void {

@@ -3,7 +3,7 @@ import { ITEM_FRAMING_TOKENS } from "../../allowances.js";
 import type { Fee } from "../../pricing/rates.js";
 import { count, NO_USAGE, type Usage } from "../../pricing/usage.js";
 import { listOf, parseReply } from "../fields.js";
-import type { Call, EventFate, ReplyReader } from "../protocol.js";
+import type { Call, CallFacts, EventFate, ReplyReader } from "../protocol.js";
 import { readUsage, type UsageNames } from "./shared.js";
 
 const NAMES: UsageNames = {
@@ -24,18 +24,24 @@ const GENERATED_ITEMS: unknown[] = ["message", "reasoning", "function_call", "cu
 
 export class ResponsesReader implements ReplyReader {
   complete = false;
-  readonly #call: Call;
+  readonly #call: CallFacts;
+  readonly #stored: boolean;
+  /** A truncated call reports less than the history that is kept. */
+  readonly #truncated: boolean;
   /** Items as they were streamed. Their encrypted content can differ from that in the final response. */
   readonly #streamedItems: unknown[] = [];
   #began = false;
   #usage: Usage | undefined;
 
-  constructor(call: Call) {
-    this.#call = call;
+  constructor({ request, route, demand, history }: Call) {
+    this.#call = { route, demand, history };
+    this.#stored = request.body.value.store !== false;
+    this.#truncated = request.body.value.truncation === "auto";
   }
 
   event(data: string): EventFate {
     const event = WORTH_PARSING.test(data) ? parseReply(data) : undefined;
+    this.#began ||= data.includes('.delta"');
     if (!event) return "pass";
     if (ENDINGS.includes(event.type)) {
       this.#finish(isObject(event.response) ? event.response : {});
@@ -92,22 +98,14 @@ export class ResponsesReader implements ReplyReader {
   }
 
   #remember(response: Record<string, unknown>, items: unknown[]): void {
-    const { history, route, demand, request } = this.#call;
+    const { history, route, demand } = this.#call;
     const input = count(memberAt(response.usage, "input_tokens"));
     const output = count(memberAt(response.usage, "output_tokens"));
-    const stored = request.body.value.store !== false;
-    const record = (reference: unknown, tokens: number) => {
-      if (typeof reference === "string") history.record(route, reference, tokens);
-    };
-    // A provider can leave earlier reasoning out of one call and put it back in the next, so the input
-    // that it reports is the size of the history only if that is no less than what was recorded before.
-    const added = demand.fillsWindow ? input : Math.min(input, demand.inputTokens);
-    const sizeIsKnown = !demand.unknownHistory && request.body.value.truncation !== "auto";
-    if (stored && sizeIsKnown) record(response.id, Math.max(input, demand.historyTokens + added) + output);
+    if (this.#stored && !this.#truncated) history.record(route, response.id, demand.sizeAfter(input, output));
     for (const item of items) {
       if (!GENERATED_ITEMS.includes(memberAt(item, "type"))) continue;
-      record(memberAt(item, "encrypted_content"), output + ITEM_FRAMING_TOKENS);
-      if (stored) record(memberAt(item, "id"), output + ITEM_FRAMING_TOKENS);
+      history.record(route, memberAt(item, "encrypted_content"), output + ITEM_FRAMING_TOKENS);
+      if (this.#stored) history.record(route, memberAt(item, "id"), output + ITEM_FRAMING_TOKENS);
     }
   }
 }

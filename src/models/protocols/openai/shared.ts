@@ -3,7 +3,7 @@ import { OPENAI_IMAGE_TOKENS } from "../../allowances.js";
 import type { Demand, Terms } from "../../bounding/demand.js";
 import { count, optionalCount, type Usage } from "../../pricing/usage.js";
 import type { Fields } from "../fields.js";
-import type { Call, Edit } from "../protocol.js";
+import type { CallFacts, Edit } from "../protocol.js";
 
 /** What chat completions and Responses have in common. */
 
@@ -40,7 +40,7 @@ export interface UsageNames {
 }
 
 /** Here each total includes its details. A reply that names no tier is charged for the one that was asked. */
-export function readUsage(reported: unknown, tier: unknown, names: UsageNames, { demand, route }: Call): Usage {
+export function readUsage(reported: unknown, tier: unknown, names: UsageNames, { demand, route }: CallFacts): Usage {
   const detail = (details: string, name: string) => optionalCount(memberAt(reported, details, name));
   const input = count(memberAt(reported, names.input));
   // DeepSeek reports cache hits under a name of its own.
