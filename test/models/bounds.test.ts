@@ -237,6 +237,7 @@ describe("refusals", () => {
     ["malformed", "chat", { stream: "true" }],
     ["malformed", "chat", { n: 0 }],
     ["malformed", "chat", { model: 5 }],
+    ["malformed", "chat", { model: "M\ud800" }],
     ["malformed", "chat", { messages: undefined }],
     ["malformed", "responses", { max_output_tokens: 100, max_tokens: 5000 }],
     ["malformed", "gemini", { generationConfig: { maxOutputTokens: 1, max_output_tokens: 5000 } }],

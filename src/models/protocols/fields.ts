@@ -4,7 +4,7 @@ import { Refusal } from "../../core/refusal.js";
 
 const PLAIN_KEY = /^[a-z0-9_]*$/;
 const IDENTIFIER = /^[\w.:-]{1,64}$/;
-const MODEL_NAME = /^[!-~]+$/;
+const MODEL_NAME = /^\P{C}+$/u;
 const NONE: readonly never[] = [];
 
 /**
@@ -107,7 +107,7 @@ export class Fields {
 
 export function modelName(value: unknown): string {
   if (typeof value === "string" && value.length <= MAX_NAME_LENGTH && MODEL_NAME.test(value)) return value;
-  throw malformed(`model must be a model's name: at most ${MAX_NAME_LENGTH} ASCII characters, with no spaces`);
+  throw malformed(`model must be a model's name: at most ${MAX_NAME_LENGTH} printable characters`);
 }
 
 export function malformed(problem: string): Refusal {

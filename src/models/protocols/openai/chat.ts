@@ -34,6 +34,7 @@ function describe(request: ModelRequest): Demand {
   describeCaching(body, demand);
   if (!Array.isArray(body.get("messages"))) throw malformed("messages must be a list");
   for (const message of body.objects("messages")) {
+    describeCaching(message, demand);
     if (message.has("audio")) describeAudio(demand);
     for (const part of message.objects("content")) describePart(part, demand);
   }
