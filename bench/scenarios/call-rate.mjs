@@ -1,0 +1,55 @@
+import { bare, chio, portkey, withGateways } from "../gateways/index.mjs";
+import { saturate, workload } from "../support/load.mjs";
+import { startInstantProvider } from "../support/providers.mjs";
+import { figure, printTable, range } from "../support/report.mjs";
+import { interleave, median } from "../support/rounds.mjs";
+
+/** However few connections are measured, warming up on many gives the compiler the most calls to learn from. */
+const WARMUP_CONNECTIONS = 64;
+
+export function callRate({ kilobytes, connections, stream = false }) {
+  const concurrency = connections === 1 ? "1 connection" : `${connections} connections`;
+  return {
+    title: `${stream ? "streamed" : "plain"} calls of ${kilobytes} KB on ${concurrency}`,
+    async run(settings) {
+      const work = workload({ bytes: kilobytes * 1000, stream });
+      const provider = await startInstantProvider({ stream });
+      const results = await withGateways([chio, portkey, bare], provider, (gateways) =>
+        measure(gateways, work, { ...settings, connections }),
+      );
+      await provider.stop();
+      report(results);
+    },
+  };
+}
+
+async function measure(gateways, work, { rounds, seconds, warmup, connections }) {
+  for (const gateway of gateways) await saturate(gateway, work, { connections: WARMUP_CONNECTIONS, seconds: warmup });
+  const turns = await interleave(gateways, rounds, (gateway) => saturate(gateway, work, { connections, seconds }));
+  return gateways.map((gateway, index) => ({
+    name: gateway.name,
+    rates: turns[index].map((turn) => turn.callsPerSecond),
+    p50Ms: median(turns[index].map((turn) => turn.p50Ms)),
+    p99Ms: median(turns[index].map((turn) => turn.p99Ms)),
+    peakMegabytes: gateway.peakMegabytes(),
+  }));
+}
+
+function report(results) {
+  printTable(
+    results.map(({ name, rates, p50Ms, p99Ms, peakMegabytes }) => ({
+      Gateway: name,
+      "Calls/s": figure(median(rates)),
+      Range: range(rates),
+      "p50 ms": figure(p50Ms, 2),
+      "p99 ms": figure(p99Ms, 2),
+      "Peak MB": figure(peakMegabytes),
+    })),
+  );
+  const [ours, ...peers] = results;
+  for (const peer of peers) {
+    const ratios = ours.rates.map((rate, round) => rate / peer.rates[round]);
+    const rate = `${figure(median(ratios), 2)} times the call rate (${range(ratios, 2)})`;
+    console.log(`- ${ours.name} against ${peer.name}: ${rate}, ${figure(ours.p99Ms / peer.p99Ms, 2)} times the p99`);
+  }
+}

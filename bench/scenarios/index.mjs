@@ -1,0 +1,16 @@
+import { callRate } from "./call-rate.mjs";
+import { firstByte } from "./first-byte.mjs";
+import { slowStreams } from "./slow-streams.mjs";
+import { startUp } from "./start-up.mjs";
+
+/** A scenario is `{ title, run(settings) }`. It prints its own figures, and throws if they cannot be trusted. */
+export const scenarios = {
+  "1kb-64": callRate({ kilobytes: 1, connections: 64 }),
+  "1kb-1": callRate({ kilobytes: 1, connections: 1 }),
+  "200kb-64": callRate({ kilobytes: 200, connections: 64 }),
+  "200kb-1": callRate({ kilobytes: 200, connections: 1 }),
+  "stream-64": callRate({ kilobytes: 1, connections: 64, stream: true }),
+  "first-byte": firstByte,
+  "slow-streams": slowStreams,
+  "start-up": startUp,
+};
