@@ -1,0 +1,111 @@
+import { existsSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import Anthropic from "@anthropic-ai/sdk";
+import OpenAI from "openai";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
+import { startSimulatedProvider } from "../../src/models/simulator/index.js";
+import { Consumer, run } from "./consumer.js";
+
+// The second install replaces the first in the same project, which spares one compilation of SQLite.
+const consumer = new Consumer();
+afterAll(() => consumer.remove());
+const nodeVersion = await consumer.node("--version");
+
+async function packedTarball() {
+  writeFileSync("dist/left-over.js", "// Stands for the output of a source file that has since been deleted.\n");
+  await run("npm", ["pack", "--pack-destination", consumer.folder]);
+  return `file:${manifest.name}-${manifest.version}.tgz`;
+}
+
+const gitUrl = () => `git+${pathToFileURL(".").href.replace(/\/$/, "")}`;
+
+describe.each([
+  ["npm pack", packedTarball],
+  ["a git URL", gitUrl],
+])(`on Node ${nodeVersion}, installed from %s`, (_, source) => {
+  beforeAll(async () => {
+    const spec = await source();
+    await consumer.install(`chio-spend@${spec}`, `@types/node@${manifest.devDependencies["@types/node"]}`);
+    expect(consumer.readJson("package-lock.json").packages["node_modules/chio-spend"].resolved).toContain(spec);
+  });
+
+  test("the package has its licence, and no code without a source", () => {
+    const installed = join(consumer.folder, "node_modules/chio-spend");
+    const code = readdirSync(join(installed, "dist"), { recursive: true }).filter((path) => path.endsWith(".js"));
+    expect(code.filter((path) => !existsSync(join("src", path.replace(/js$/, "ts"))))).toEqual([]);
+    expect(readdirSync(installed)).toEqual(expect.arrayContaining(["LICENSE", "README.md", "dist"]));
+  });
+
+  test("the demo prints the refusal", async () => {
+    expect(await consumer.chio(["demo", "--once"])).toContain("deny: budget, USD 1.35 committed of 2.00");
+  });
+
+  test("both official SDKs complete plain and streaming calls", async () => {
+    const text = "Hello from the other side.";
+    const { url, apiKey, project } = await serveNewProject(text);
+    const messages = [{ role: "user", content: "Hello" }];
+
+    const { completions } = new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 }).chat;
+    const chat = { model: "gpt-4o-mini", max_tokens: 100, messages };
+    expect((await completions.create(chat)).choices[0].message.content).toBe(text);
+    expect(await completions.stream(chat).finalContent()).toBe(text);
+
+    const anthropic = new Anthropic({ baseURL: url, apiKey, maxRetries: 0 });
+    const message = { model: "claude-haiku-4-5", max_tokens: 100, messages };
+    expect((await anthropic.messages.create(message)).content[0].text).toBe(text);
+    expect(await anthropic.messages.stream(message).finalText()).toBe(text);
+
+    const allowed = await consumer.chio(["receipt", "list", "--outcome", "allow", "--json", ...project]);
+    expect(allowed.split("\n")).toHaveLength(4);
+  });
+
+  test.each([
+    ["chio-spend", "openProject"],
+    ["chio-spend/verify", "isAuthoritativeSpendReceipt"],
+  ])("%s exports %s", async (entry, name) => {
+    consumer.write("imports.js", `import { ${name} } from "${entry}"; console.log(typeof ${name});`);
+    expect(await consumer.node("imports.js")).toBe("function");
+  });
+
+  test("the types resolve for a strict consumer who checks libraries too", async () => {
+    const compilerOptions = { strict: true, skipLibCheck: false, noEmit: true, module: "NodeNext", types: ["node"] };
+    consumer.write("tsconfig.json", JSON.stringify({ compilerOptions, files: ["usage.ts"] }));
+    consumer.write("usage.ts", USAGE);
+    expect(await consumer.node(resolve("node_modules/.bin/tsc"))).toBe("");
+  });
+});
+
+/** Follows a new user's steps, with a simulated provider that answers `text`. */
+async function serveNewProject(text) {
+  const provider = await startSimulatedProvider({ answer: () => ({ text }) });
+  onTestFinished(() => provider.close());
+  const env = {
+    OPENAI_API_KEY: "made-up-openai-key",
+    OPENAI_BASE_URL: `${provider.url}/v1`,
+    ANTHROPIC_API_KEY: "made-up-anthropic-key",
+    ANTHROPIC_BASE_URL: provider.url,
+  };
+  const project = ["--project", mkdtempSync(join(consumer.folder, "project-"))];
+  await consumer.chio(["init", ...project], env);
+  const apiKey = await consumer.chio(["token", "team", ...project], env);
+  return { url: await consumer.serve(project, env), apiKey, project };
+}
+
+const USAGE = `
+import { openProject } from "chio-spend";
+import { isAuthoritativeSpendReceipt } from "chio-spend/verify";
+
+const project = await openProject(".");
+const fixer = await project.agent("fixer");
+fixer.fetch satisfies typeof fetch;
+const [refusal] = await project.history.receipts({ outcome: "deny", agent: fixer });
+refusal?.describe() satisfies string | undefined;
+
+// These two would compile if the types had decayed to any.
+// @ts-expect-error
+await project.agent(7);
+// @ts-expect-error
+isAuthoritativeSpendReceipt();
+`;
