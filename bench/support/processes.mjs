@@ -6,13 +6,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const START_TIMEOUT_MS = 30_000;
 const START_POLL_MS = 5;
+const KEPT_LOG_CHARACTERS = 2000;
 
 /** No real key or proxy setting reaches a program under test. Debian keeps nginx off an ordinary user's path. */
 export const CLEAN_ENV = { PATH: `${process.env.PATH}:/usr/sbin`, NODE_ENV: "production" };
 
-const servers = new Set();
+/** Maps each server that has not been stopped to the end of its standard error. Only a failed run leaves any. */
+const logs = new Map();
 process.prependListener("exit", () => {
-  for (const server of servers) server.kill("SIGKILL");
+  for (const [server, log] of logs) {
+    server.kill("SIGKILL");
+    if (log) console.error(`\nThe last output of ${server.spawnargs.join(" ")}:\n${log}`);
+  }
 });
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
@@ -37,11 +42,12 @@ export async function freePort() {
 /** Starts a program and waits until it accepts connections on `port`. */
 export async function startServer(command, args, port) {
   const spawnedAtMs = performance.now();
-  const server = spawn(command, args, { env: CLEAN_ENV, stdio: ["ignore", "ignore", "inherit"] });
-  servers.add(server);
-  const exited = once(server, "exit").then(() => servers.delete(server));
+  const server = spawn(command, args, { env: CLEAN_ENV, stdio: ["ignore", "ignore", "pipe"] });
+  const closed = once(server, "close");
+  logs.set(server, "");
+  server.stderr.on("data", (chunk) => logs.set(server, (logs.get(server) + chunk).slice(-KEPT_LOG_CHARACTERS)));
   while (!(await accepts(port))) {
-    if (!servers.has(server) || performance.now() - spawnedAtMs > START_TIMEOUT_MS) {
+    if (server.exitCode !== null || performance.now() - spawnedAtMs > START_TIMEOUT_MS) {
       throw new Error(`${command} ${args.join(" ")} did not start listening.`);
     }
     await sleep(START_POLL_MS);
@@ -52,7 +58,8 @@ export async function startServer(command, args, port) {
     peakMegabytes: () => peakMegabytes(server.pid),
     async stop() {
       server.kill();
-      await exited;
+      await closed;
+      logs.delete(server);
     },
   };
 }
