@@ -96,7 +96,8 @@ function outlineOf(text: string): Outline {
   return outline;
 }
 
-function endOfString(text: string, start: number): number {
+/** The index of the quote that closes the string opened at `start`, or the text's length. */
+export function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
     while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;

@@ -17,6 +17,8 @@ export const MAX_JSON_VALUES = 2_000_000;
 export const MAX_REQUEST_ID_LENGTH = 255;
 /** Names of agents, models and tools appear in every receipt. */
 export const MAX_NAME_LENGTH = 200;
+/** An operator's note goes on a receipt, which is kept for good. */
+export const MAX_NOTE_LENGTH = 1000;
 /** Room for 10,000 commented agents. */
 export const MAX_CONFIG_BYTES = 8 * MIB;
 /** The longest receipt is the one that applies the largest config. */
@@ -60,4 +62,30 @@ export const RECEIPT_PAGE_SIZE = 500;
 /** How long a shutdown waits for calls in flight. Those still running then become unknown holds. */
 export const DRAIN_MS = 2 * MINUTE_MS;
 
-// Models
+/** After the last call has ended, how long a shutdown waits for slow clients to take their replies. */
+export const LAST_BYTES_MS = 5 * SECOND_MS;
+/** Room for a burst of connections, which Node's default of 511 would delay by a second. */
+export const LISTEN_BACKLOG = 4096;
+/** Keys whose holder a process remembers. Their standing is still read from the store on every call. */
+export const MAX_REMEMBERED_KEYS = 100_000;
+/** Longer than any load balancer's idle time, so that it is never the gateway that closes a connection first. */
+export const CLIENT_KEEP_ALIVE_MS = 11 * MINUTE_MS;
+/** Time for a client to send the largest request over a slow line. */
+export const CLIENT_SEND_MS = 5 * MINUTE_MS;
+
+// Providers
+
+/** A provider that cannot be reached in this time has been sent nothing. */
+export const PROVIDER_CONNECT_MS = 10 * SECOND_MS;
+/** A reasoning model can think for many minutes before its first byte. Giving up makes the outcome unknown. */
+export const PROVIDER_SILENCE_MS = 30 * MINUTE_MS;
+/** How long a reply is read on after its client has left, to learn the real cost. */
+export const ABANDONED_REPLY_MS = 30 * MINUTE_MS;
+/** A client that reads nothing for this long has left, and must not keep a hold open. */
+export const CLIENT_STALL_MS = 2 * MINUTE_MS;
+/** How long a provider may keep a stream open after its final event. */
+export const STREAM_LINGER_MS = SECOND_MS;
+/** The most of one reply that is kept in memory: a whole body, or one event. A full embeddings batch is 150 MB. */
+export const MAX_REPLY_BYTES = 256 * MIB;
+/** A token count only improves a hold, so it is not worth a long wait. */
+export const TOKEN_COUNT_MS = 5 * SECOND_MS;

@@ -25,6 +25,7 @@ export const REFUSALS = {
   not_sent: { status: 502, retry: true },
   // A retry would be a second paid call for an answer that may already have been billed.
   outcome_unknown: { status: 502, retry: false },
+  internal: { status: 500, retry: false },
 } as const satisfies Record<string, { status: number; retry: boolean }>;
 
 export type RefusalCode = keyof typeof REFUSALS;
@@ -36,6 +37,7 @@ export interface RefusalData {
   message: string;
   /** The receipt that records the refusal or, for a repeated request, the first call. */
   receiptId?: string;
+  requestId?: string;
   retryAfterSeconds?: number;
   /** For a money refusal, the largest hold that would have been admitted. */
   roomUnits?: number;

@@ -14,6 +14,8 @@ export interface Context extends View {
   guarantee: GuaranteeLevel;
   /** Names this process as the owner of the holds that it takes. */
   leaseId: string;
+  /** This machine's clock, just before the store's was read as `nowMs`. */
+  localNowMs: number;
 }
 
 /** Where an operation stands in the queue behind open holds. */

@@ -1,4 +1,3 @@
-import type { JsonObject } from "../core/json.js";
 import type { Capability } from "../grants/capability.js";
 import type { BudgetAuthority, BudgetWindow, ReceiptMetadata } from "../receipts/metadata.js";
 import type { ExecutionNonce } from "../receipts/nonce.js";
@@ -22,7 +21,7 @@ export const HEAD_ID = "head";
 export const heads = defineTable<Head>("head");
 
 /** Every policy ever applied, by hash. The ledger does not read the document. */
-export const policies = defineTable<{ id: string; document: JsonObject }>("policies");
+export const policies = defineTable<{ id: string; document: object }>("policies");
 
 /** An agent and its budget, by name. The row outlives the agent's place in the config, and so does its spend. */
 export interface Agent {

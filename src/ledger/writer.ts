@@ -95,10 +95,11 @@ export class Writer implements Submitter {
     this.#isPollDue = false;
     let transaction: Transaction | undefined;
     try {
+      const localNowMs = Date.now();
       transaction = await this.#store.begin();
       const { nowMs, guarantee } = transaction;
       const books = new Books(transaction);
-      const answers = await decideAll({ books, nowMs, guarantee, ...this.#identity }, jobs, line);
+      const answers = await decideAll({ books, nowMs, localNowMs, guarantee, ...this.#identity }, jobs, line);
       await transaction.commit(books.takeChanges());
       this.#waiting = line.jobs;
       for (const [job, answer] of answers) {

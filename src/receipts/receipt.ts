@@ -50,6 +50,11 @@ export function outcomeOf(claim: Claim): Outcome {
   return claim.decision ? claim.decision.verdict : claim.observation_outcome;
 }
 
+/** What a receipt of ours adds to its agent's spend, whether as a charge or as a later adjustment. */
+export function spentBy({ metadata }: Pick<Receipt, "metadata">): number {
+  return metadata?.financial?.cost_charged ?? metadata?.ledger_event?.spent_units ?? 0;
+}
+
 /** The `rcpt-` id that people see. A receipt from another implementation may have only its hash. */
 export function shortIdOf(receipt: Receipt): string {
   return receipt.metadata?.chio_receipt_signing_nonce ?? receipt.id;

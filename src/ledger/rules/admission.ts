@@ -35,10 +35,13 @@ export function checkStanding(view: View, lineage: Lineage, { keyEpoch }: Caller
   return headOf(view).isFrozen ? { code: "frozen", message: "All agents are frozen." } : undefined;
 }
 
-export function checkScope(lineage: Lineage, resource: Resource): Denial | undefined {
-  const outsider = lineage.find(({ capability }) => findGrant(capability.scope.grants, resource) < 0);
-  if (!outsider) return undefined;
-  const allowed = outsider.capability.scope.grants.map((grant) => formatResource(patternOf(grant)));
-  const reason = `${outsider.id} may not use ${formatResource(resource)}`;
-  return { code: "scope", reason, message: `${reason}. It may use: ${allowed.join(", ") || "nothing"}.` };
+export function checkScope(lineage: Lineage, resources: Resource[]): Denial | undefined {
+  for (const resource of resources) {
+    const outsider = lineage.find(({ capability }) => findGrant(capability.scope.grants, resource) < 0);
+    if (!outsider) continue;
+    const allowed = outsider.capability.scope.grants.map((grant) => formatResource(patternOf(grant)));
+    const reason = `${outsider.id} may not use ${formatResource(resource)}`;
+    return { code: "scope", reason, message: `${reason}. It may use: ${allowed.join(", ") || "nothing"}.` };
+  }
+  return undefined;
 }

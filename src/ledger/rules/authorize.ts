@@ -28,6 +28,8 @@ import { keepLease } from "./recovery.js";
 /** What a call asks for, as its receipt will say. */
 export interface CallRequest extends Pick<ReceiptSubject, "action" | "redaction_mode" | "tool_origin"> {
   resource: Resource;
+  /** Other resources that the call can reach, such as a fallback model. They must be in scope too. */
+  alsoReaches?: Resource[];
   /** An id that the caller chose, which makes a repeat of the request harmless. */
   requestId?: string;
   sessionId?: string;
@@ -49,9 +51,9 @@ export interface HoldRequest {
 }
 
 export type Authorization =
-  | { status: "held"; nonce: ExecutionNonce; units: number; leaseRenewedAgoMs: number }
+  | { status: "held"; nonce: ExecutionNonce; units: number; dispatchBeforeMs: number }
   | { status: "refused"; refusal: RefusalData }
-  | { status: "tight"; roomUnits: number; lowerCap: boolean }
+  | { status: "tight"; roomUnits: number; lowerCap: boolean; isAffordable: boolean }
   | { status: "stale" };
 
 /** Decides whether a call may be dispatched, and if so holds its worst case in every budget of its lineage. */
@@ -73,8 +75,9 @@ export const authorize: Operation<HoldRequest, Authorization> = {
   decide(context, ask, turn) {
     if (ask.policyRevision !== headOf(context).policyRevision) return { status: "stale" };
     const lineage = lineageOf(context, ask.caller.agent);
+    const { resource, alsoReaches = [] } = ask.request;
     const denial =
-      checkStanding(context, lineage, ask.caller) ?? checkScope(lineage, ask.request.resource) ?? ask.denial;
+      checkStanding(context, lineage, ask.caller) ?? checkScope(lineage, [resource, ...alsoReaches]) ?? ask.denial;
     if (denial) return deny(context, ask, lineage, denial);
     const repeat = usedId(ask);
     const refusal = repeat && checkRepeat(context, repeat.id, repeat.contentHash);
@@ -94,7 +97,12 @@ function afford(context: Context, ask: HoldRequest, lineage: Lineage, turn: Turn
   const overCeiling = checkCeilings(accounts, units, cap);
   const inTheWay = budgetsInTheWay(accounts, units, turn);
   if (overCeiling ? ask.tighten : inTheWay.length > 0 && ask.tighten === "before_waiting") {
-    return { status: "tight", roomUnits: roomAtBest(accounts, cap), lowerCap: agent.lowerCap };
+    return {
+      status: "tight",
+      roomUnits: roomAtBest(accounts, cap),
+      lowerCap: agent.lowerCap,
+      isAffordable: !overCeiling,
+    };
   }
   if (overCeiling) return deny(context, ask, lineage, overCeiling, units);
 
@@ -158,7 +166,7 @@ function takeHold(context: Context, ask: HoldRequest, [agent]: Lineage, units: n
       },
     },
   });
-  return { status: "held", nonce, units, leaseRenewedAgoMs: keepLease(context) } as const;
+  return { status: "held", nonce, units, dispatchBeforeMs: keepLease(context) } as const;
 }
 
 function deny(context: Context, ask: HoldRequest, lineage: Lineage, denial: Denial, units?: number): Authorization {
@@ -194,7 +202,10 @@ function refuse(
     settlement_status: "not_applicable",
   };
   const receipt = recordDecision(context, decision, { subject, metadata: { ...metadata, financial } });
-  return { status: "refused", refusal: { ...refusal, receiptId: receipt.id } };
+  return {
+    status: "refused",
+    refusal: { ...refusal, receiptId: receipt.id, requestId: metadata.receipt_context.request_id },
+  };
 }
 
 /** The parts of a call's receipt that do not depend on how it ends. */

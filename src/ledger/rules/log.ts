@@ -10,6 +10,7 @@ import {
   type ObservationClass,
   outcomeOf,
   type ReceiptSubject,
+  spentBy,
 } from "../../receipts/receipt.js";
 import { type SealedReceipt, sealReceipt } from "../../receipts/sealing.js";
 import type { Context, View } from "../operation.js";
@@ -88,7 +89,7 @@ function append(context: Context, claim: Claim, { subject, metadata, contentHash
     outcome: outcomeOf(claim),
     resource: resourceOf(subject),
     session: metadata.receipt_context?.session_id ?? null,
-    spent: metadata.financial?.cost_charged ?? metadata.ledger_event?.spent_units ?? 0,
+    spent: spentBy(body),
     json: sealed.json,
   });
   return sealed;

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { canonicalJson } from "../../core/canonical-json.js";
 import { uuid7 } from "../../core/ids.js";
-import type { JsonObject } from "../../core/json.js";
 import { toMoney } from "../../core/money.js";
 import type { Resource } from "../../core/resource.js";
 import { type Capability, type Grant, NEVER_EXPIRES, signCapability } from "../../grants/capability.js";
@@ -19,7 +18,7 @@ export interface AgentTerms
 
 export interface PolicyChange {
   hash: string;
-  document: JsonObject;
+  document: object;
   agents: AgentTerms[];
   /** `first_use` changes only an empty ledger, and `start` never goes back to a version that was replaced. */
   occasion: "first_use" | "start" | "apply";

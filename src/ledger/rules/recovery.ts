@@ -4,12 +4,12 @@ import { type Hold, holds, leases } from "../rows.js";
 import { prefetchAccount } from "./accounts.js";
 import { keep } from "./close.js";
 
-/** Shows that this process is alive. Gives how long ago it last did so. */
-export function keepLease({ books, nowMs, leaseId }: Context): number {
+/** Shows that this process is alive. Gives the local time until which no other can take it for dead. */
+export function keepLease({ books, nowMs, localNowMs, leaseId }: Context): number {
   const ageMs = nowMs - (books.get(leases, leaseId)?.renewedMs ?? Number.NEGATIVE_INFINITY);
-  if (ageMs >= 0 && ageMs < LEASE_RENEWAL_MS) return ageMs;
+  if (ageMs >= 0 && ageMs < LEASE_RENEWAL_MS) return localNowMs + LEASE_MS - ageMs;
   books.put(leases, { id: leaseId, renewedMs: nowMs });
-  return 0;
+  return localNowMs + LEASE_MS;
 }
 
 /** A lease far in the future is as silent as one in the past: the clock has been set back since. */

@@ -1,0 +1,51 @@
+import type { Quote } from "../ledger/quote.js";
+import type { Denial } from "../ledger/rules/admission.js";
+import type { CallRequest } from "../ledger/rules/authorize.js";
+import type { Outcome } from "../ledger/rules/close.js";
+import type { ExecutionNonce } from "../receipts/nonce.js";
+
+export type { CallRequest, Outcome };
+
+/** The money that a call could have once the calls in flight have closed. */
+export interface Room {
+  roomUnits: number;
+  /** Whether the agent has agreed to a smaller request in place of a refusal. */
+  lowerCap: boolean;
+}
+
+export interface Permit {
+  nonce: ExecutionNonce;
+  heldUnits: number;
+}
+
+/** Anything that costs money. Models, tools and payments all take this one shape. */
+export interface Call {
+  request: CallRequest;
+  /** Absent if no bound can be made, in which case the hold is the per-call cap. */
+  quote?: Quote;
+  /** Offers the same call under a smaller quote when money is tight, or undefined if it has none. */
+  tighten?(room: Room): Promise<Call | undefined>;
+  /** A sentence for a refusal that says what would have fitted. */
+  advise?(roomUnits: number): string | undefined;
+  /** Runs at most once, and only after the hold is durable. If it throws, the outcome is unknown. */
+  dispatch(permit: Permit): Promise<Outcome>;
+}
+
+/** A call that was refused while it was being planned, and needs its receipt. */
+export interface DeniedCall {
+  request: CallRequest;
+  denial: Denial;
+}
+
+/** Tells a call that its caller has left. An AbortSignal would cost more than pricing the call does. */
+export class Hangup {
+  hasHappened = false;
+  /** Set by whichever step is under way. */
+  listener: (() => void) | undefined;
+
+  happen(): void {
+    if (this.hasHappened) return;
+    this.hasHappened = true;
+    this.listener?.();
+  }
+}
