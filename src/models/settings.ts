@@ -53,6 +53,8 @@ export const providerSchema = z.strictObject({
   api: z.enum(PROVIDER_APIS, { error: "must be openai, anthropic or gemini; an OpenAI-compatible server is openai" }),
   url: text("must be the provider's base URL, like https://api.openai.com/v1").optional(),
   key: text('must be the provider\'s key or a reference like "${OPENAI_API_KEY}"; leave it out for none').optional(),
+  /** Sent with every call, such as `OpenAI-Project`. An agent's own payer headers are dropped. */
+  headers: z.record(z.string().regex(/^[\w-]+$/, "is not a header's name"), text("must be text")).optional(),
   /** Whose list prices apply behind a URL that does not tell. */
   catalogue: text("must name a provider in the price catalogue, like openrouter, or be none").optional(),
   /** The output cap that a chat-completions server obeys. */

@@ -1,0 +1,52 @@
+import type { OutgoingHttpHeaders } from "node:http";
+import { REFUSALS, type RefusalData } from "../../core/refusal.js";
+import type { ErrorShape, RequestHeaders } from "../protocols/protocol.js";
+
+/** An agent's request, whether it came over a socket or through the library's `fetch`. */
+export interface ClientRequest {
+  method: string;
+  path: string;
+  /** Without its question mark. */
+  query: string;
+  headers: RequestHeaders;
+  body: Buffer;
+}
+
+/** The part of Node's ServerResponse that a reply needs. */
+export interface ClientResponse {
+  readonly headersSent: boolean;
+  readonly destroyed: boolean;
+  writeHead(status: number, headers: OutgoingHttpHeaders): unknown;
+  flushHeaders(): void;
+  write(chunk: Buffer): boolean;
+  end(chunk: Buffer | string): unknown;
+  destroy(): unknown;
+  once(event: "drain" | "close", listener: () => void): unknown;
+}
+
+export function sendJson(response: ClientResponse, status: number, body: object, headers?: OutgoingHttpHeaders): void {
+  const text = JSON.stringify(body);
+  response.writeHead(status, {
+    "content-type": "application/json",
+    "content-length": Buffer.byteLength(text),
+    ...headers,
+  });
+  response.end(text);
+}
+
+/** Answers in the error shape of the protocol that was called, so that its SDKs show the message. */
+export function sendRefusal(
+  response: ClientResponse,
+  refusal: RefusalData,
+  shape: ErrorShape,
+  requestHeaders: RequestHeaders,
+): void {
+  const { code, receiptId, requestId, retryAfterSeconds } = refusal;
+  sendJson(response, shape.errorStatus(refusal, requestHeaders), shape.errorBody(refusal), {
+    "x-should-retry": String(REFUSALS[code].retry),
+    "chio-refusal": code,
+    ...(requestId !== undefined && { "chio-request-id": requestId }),
+    ...(receiptId !== undefined && { "chio-receipt-id": receiptId }),
+    ...(retryAfterSeconds !== undefined && { "retry-after": String(retryAfterSeconds) }),
+  });
+}

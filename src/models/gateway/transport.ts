@@ -1,0 +1,129 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Transform } from "node:stream";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { Agent, type Dispatcher } from "undici";
+import { codeOf } from "../../core/errors.js";
+import { PROVIDER_CONNECT_MS, PROVIDER_SILENCE_MS } from "../../core/limits.js";
+
+export interface OutgoingRequest {
+  origin: string;
+  path: string;
+  headers: Record<string, string | string[]>;
+  body: Buffer;
+}
+
+/** `cause` is an error's code and never its message, which could quote what was sent. */
+export type Ending = { kind: "intact" } | { kind: "not_sent" | "broken"; cause: string };
+
+export interface Receiver {
+  start(status: number, headers: IncomingHttpHeaders): void;
+  /** Decoded bytes of the body. */
+  data(chunk: Buffer): void;
+  /** Called exactly once. */
+  end(ending: Ending): void;
+}
+
+export interface Flow {
+  pause(): void;
+  resume(): void;
+  abort(cause: string): void;
+}
+
+/** Connections to providers. It follows no redirect and retries nothing. */
+export class Transport {
+  readonly #agent = new Agent({
+    connect: { timeout: PROVIDER_CONNECT_MS },
+    headersTimeout: PROVIDER_SILENCE_MS,
+    bodyTimeout: PROVIDER_SILENCE_MS,
+  });
+
+  post({ origin, path, headers, body }: OutgoingRequest, receiver: Receiver): Flow {
+    const transfer = new Transfer(receiver);
+    this.#agent.dispatch({ origin, path, headers, body, method: "POST" }, transfer);
+    return transfer;
+  }
+
+  /** Breaks off whatever is still in flight. */
+  close(): Promise<void> {
+    return this.#agent.destroy();
+  }
+}
+
+/** We ask for no compression, but some servers compress regardless. */
+const DECODERS = new Map<unknown, () => Transform>([
+  ["gzip", createUnzip],
+  ["x-gzip", createUnzip],
+  ["deflate", createUnzip],
+  ["br", createBrotliDecompress],
+]);
+
+class Transfer implements Dispatcher.DispatchHandler, Flow {
+  readonly #receiver: Receiver;
+  /** Undici hands this over just before it writes the first byte, so without it nothing was sent. */
+  #controller: Dispatcher.DispatchController | undefined;
+  #decoder: Transform | undefined;
+  #hasEnded = false;
+
+  constructor(receiver: Receiver) {
+    this.#receiver = receiver;
+  }
+
+  pause(): void {
+    (this.#decoder ?? this.#controller)?.pause();
+  }
+
+  resume(): void {
+    (this.#decoder ?? this.#controller)?.resume();
+  }
+
+  abort(cause: string): void {
+    if (this.#hasEnded) return;
+    this.#fail(cause);
+    this.#controller?.abort(new Error(cause));
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    if (this.#hasEnded) controller.abort(new Error("abandoned before it was sent"));
+    else this.#controller = controller;
+  }
+
+  onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    if (status < 200) return;
+    const encoding = String(headers["content-encoding"] ?? "identity").toLowerCase();
+    if (encoding !== "identity") {
+      this.#decoder = DECODERS.get(encoding)?.()
+        .on("data", (chunk: Buffer) => this.#hasEnded || this.#receiver.data(chunk))
+        .on("drain", () => controller.resume())
+        .on("end", () => this.#end({ kind: "intact" }))
+        .on("error", () => this.abort("bad compression"));
+      if (!this.#decoder) this.abort("unknown content-encoding");
+    }
+    if (!this.#hasEnded) this.#receiver.start(status, headers);
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (this.#hasEnded) return;
+    if (!this.#decoder) this.#receiver.data(chunk);
+    else if (!this.#decoder.write(chunk)) controller.pause();
+  }
+
+  onResponseEnd(): void {
+    if (this.#decoder) this.#decoder.end();
+    else this.#end({ kind: "intact" });
+  }
+
+  onResponseError(_controller: unknown, error: Error): void {
+    this.#fail(codeOf(error) ?? error.name);
+  }
+
+  #fail(cause: string): void {
+    this.#decoder?.destroy();
+    this.#end({ kind: this.#controller ? "broken" : "not_sent", cause });
+  }
+
+  #end(ending: Ending): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#receiver.end(ending);
+  }
+}
