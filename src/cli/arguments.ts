@@ -1,0 +1,25 @@
+import { parseDurationMs } from "../core/duration.js";
+import { UsageError } from "../core/errors.js";
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text.trim())) throw new UsageError(`"${text}" is not a count; write it like 100.`);
+  return Number(text);
+}
+
+/** Reads a moment as an ISO 8601 date or time, as Unix seconds, or as a duration before now. */
+export async function parseMoment(text: string, timezone: string): Promise<Date> {
+  const typed = text.trim();
+  if (/^\d{9,10}$/.test(typed)) return new Date(Number(typed) * 1000);
+  const ago = /^([\d.]+ ?[a-z]+)(?: ago)?$/i.exec(typed)?.[1];
+  if (ago) return new Date(Date.now() - parseDurationMs(ago));
+
+  const { DateTime } = await import("luxon");
+  const iso = typed.replace(/^(\d{4})[-/.](\d\d?)[-/.](\d\d?)( +)?/, (_, year, month, day, space) => {
+    return `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}${space ? "T" : ""}`;
+  });
+  const moment = /^\d{4}-?\d\d/.test(iso) ? DateTime.fromISO(iso, { zone: timezone }) : undefined;
+  if (moment?.isValid) return moment.toJSDate();
+  throw new UsageError(
+    `"${text}" is not a clear time; write the year first, like 2027-01-31 or 2027-01-31T09:00, or 2h.`,
+  );
+}

@@ -1,0 +1,110 @@
+import type { Command } from "commander";
+import type { BudgetStatus, HoldStatus } from "../../ledger/status.js";
+import { examples, print, printJsonLines, printRecord, table } from "../output.js";
+import { withProject } from "../with-project.js";
+
+const NOTE_OPTION = ["--note <text>", "a reason, kept on the receipt"] as const;
+
+export function addBudgetCommands(program: Command): void {
+  program
+    .command("status")
+    .summary("show what each agent has spent, holds and has left")
+    .description("Shows every budget in its current window, in USD. A parent's figures include its descendants'.")
+    .option("--json", "print one JSON object")
+    .action(({ json }, command) =>
+      withProject(command, async (project) => {
+        const status = await project.status();
+        await print(json ? JSON.stringify(status) : budgetTable(status.agents));
+      }),
+    );
+
+  program
+    .command("topup")
+    .alias("top-up")
+    .summary("raise an agent's limit until its window ends")
+    .description("Raises an agent's limit until its window ends, or for good if it has none. Its parent's still binds.")
+    .argument("<agent>")
+    .requiredOption("--amount <money>", "how much to add")
+    .option(...NOTE_OPTION)
+    .addHelpText("after", examples('chio topup fixer --amount "USD 5"'))
+    .action((agent, { amount, note }, command) =>
+      withProject(command, (project) => printRecord(project.topUp(agent, amount, note))),
+    );
+
+  program
+    .command("correct")
+    .summary("change what a finished call cost")
+    .description(
+      "Signs a correction that sets a finished call's cost, in the budgets and windows that it was charged to.",
+    )
+    .argument("<receipt>", "the call's receipt id, or the start of it")
+    .requiredOption("--amount <money>", "what the call should have cost in all")
+    .option(...NOTE_OPTION)
+    .addHelpText("after", examples('chio correct 3fa9c1d2 --amount "USD 0.04" --note "wrong price"'))
+    .action((receipt, { amount, note }, command) =>
+      withProject(command, (project) => printRecord(project.correct(receipt, amount, note))),
+    );
+
+  addHoldCommands(program.command("hold").description("list holds, and settle the unknown ones"));
+}
+
+function addHoldCommands(hold: Command): void {
+  hold
+    .command("list")
+    .summary("show open and unknown holds")
+    .description(
+      "Shows money that is set aside. An open hold belongs to a call in flight. An unknown one belongs to a call " +
+        "whose answer was lost, and stays until it is settled.",
+    )
+    .option("--json", "print one JSON object a line")
+    .action(({ json }, command) =>
+      withProject(command, async (project) => {
+        const holds = await project.holds();
+        await (json ? printJsonLines(holds) : print(holds.length > 0 ? holdTable(holds) : "Nothing is held."));
+      }),
+    );
+
+  hold
+    .command("settle")
+    .summary("say what a call with an unknown outcome cost")
+    .description("Charges what the provider's own records show for a lost call, and frees the rest of its hold.")
+    .argument("<id>", "the hold's id, or the start of it")
+    .requiredOption("--amount <money>", "the real cost; USD 0 if the call was not billed")
+    .option(...NOTE_OPTION)
+    .addHelpText("after", examples('chio hold settle hold-01a8c3f0-9b2e --amount "USD 0.12"'))
+    .action((id, { amount, note }, command) =>
+      withProject(command, (project) => printRecord(project.settleHold(id, amount, note))),
+    );
+}
+
+function budgetTable(budgets: BudgetStatus[]): string {
+  const depths = new Map<string | undefined, number>();
+  for (const { name, parent } of budgets) depths.set(name, (depths.get(parent) ?? -1) + 1);
+  const amounts = ["limit", "spent", "held", "available"] as const;
+  return table(budgets, [
+    { heading: "AGENT", cell: ({ name }) => "  ".repeat(depths.get(name) ?? 0) + name },
+    ...amounts.map((key) => ({
+      heading: key.toUpperCase(),
+      cell: (budget: BudgetStatus) => budget[key],
+      isAmount: true,
+    })),
+    { heading: "RESETS", cell: ({ resets_at }) => resets_at ?? "never" },
+    { heading: "", cell: remarkOn },
+  ]);
+}
+
+function remarkOn({ state, available, spendable, currency }: BudgetStatus): string {
+  if (state !== "active") return state;
+  return spendable === available ? "" : `an ancestor has only ${currency} ${spendable}`;
+}
+
+function holdTable(holds: HoldStatus[]): string {
+  return table(holds, [
+    { heading: "HOLD", cell: ({ id }) => id },
+    { heading: "STATE", cell: ({ state }) => state },
+    { heading: "AGENT", cell: ({ agent }) => agent },
+    { heading: "USD", cell: ({ amount }) => amount, isAmount: true },
+    { heading: "TAKEN", cell: ({ taken_at }) => taken_at },
+    { heading: "RESOURCE", cell: ({ resource }) => resource },
+  ]);
+}

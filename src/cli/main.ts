@@ -1,0 +1,52 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { codeOf, UsageError } from "../core/errors.js";
+import { Refusal } from "../core/refusal.js";
+import { addAgentCommands } from "./commands/agents.js";
+import { addBudgetCommands } from "./commands/budgets.js";
+import { addConfigCommands } from "./commands/config.js";
+import { addGatewayCommands } from "./commands/gateway.js";
+import { addReceiptCommands } from "./commands/receipts.js";
+
+const { version } = createRequire(import.meta.url)("../../package.json");
+
+const program = new Command("chio")
+  .description("A spend kernel for AI agents: it holds the worst case before a call, and signs a receipt after it.")
+  .version(version)
+  .option("--project <dir>", "the folder that holds chio.yaml", ".")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("(add --help for usage)")
+  .addHelpText(
+    "after",
+    `
+Start with "chio demo", or with "chio init", "chio token team" and "chio serve".
+Exit status: 0 for success, 1 for a failed check or a refusal, 2 for a wrong call or config.`,
+  )
+  .exitOverride();
+
+// Each command loads what it needs when it runs, so that none pays for another's start-up.
+addGatewayCommands(program);
+addConfigCommands(program);
+addAgentCommands(program);
+addBudgetCommands(program);
+addReceiptCommands(program);
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on("error", (error) => {
+  if (codeOf(error) !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const isExpected = error instanceof UsageError || error instanceof Refusal || codeOf(error)?.startsWith("E");
+  console.error(isExpected && error instanceof Error ? `chio: ${error.message}` : error);
+  return error instanceof UsageError ? 2 : 1;
+}

@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { printable } from "../core/text.js";
+import { type Receipt, shortIdOf } from "../receipts/receipt.js";
+
+/** Writes to standard output, waiting if its reader is behind. */
+export async function print(text: string): Promise<void> {
+  if (!process.stdout.write(`${text}\n`)) await once(process.stdout, "drain");
+}
+
+export async function printJsonLines(items: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
+  for await (const item of items) await print(JSON.stringify(item));
+}
+
+export interface Column<Item> {
+  heading: string;
+  cell(item: Item): string;
+  /** Decimal amounts, lined up on their points. */
+  isAmount?: boolean;
+}
+
+export function table<Item>(items: readonly Item[], columns: Column<Item>[]): string {
+  const filled = columns.map(({ heading, cell, isAmount }) => {
+    const cells = items.map((item) => printable(cell(item)));
+    const lines = [heading, ...(isAmount ? alignPoints(cells) : cells)];
+    const width = widest(lines);
+    return lines.map((line) => (isAmount ? line.padStart(width) : line.padEnd(width)));
+  });
+  const rowAt = (row: number) =>
+    filled
+      .map((column) => column[row])
+      .join("  ")
+      .trimEnd();
+  return Array.from({ length: items.length + 1 }, (_, row) => rowAt(row)).join("\n");
+}
+
+function alignPoints(amounts: string[]): string[] {
+  const fractionOf = (amount: string) => /\.\d*$/.exec(amount)?.[0] ?? "";
+  const width = widest(amounts.map(fractionOf));
+  return amounts.map((amount) => amount + " ".repeat(width - fractionOf(amount).length));
+}
+
+function widest(lines: string[]): number {
+  return lines.reduce((width, line) => Math.max(width, line.length), 0);
+}
+
+/** Help text that shows a command in use. */
+export function examples(...lines: string[]): string {
+  return `\n${lines.length > 1 ? "Examples" : "Example"}:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}
+
+/** Confirms an operator's action by the receipt that records it. */
+export async function printRecord(recorded: Promise<Receipt>): Promise<void> {
+  const receipt = await recorded;
+  await print(printable(`Recorded in ${shortIdOf(receipt)}: ${receipt.metadata?.ledger_event?.summary}.`));
+}

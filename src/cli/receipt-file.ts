@@ -1,0 +1,76 @@
+import { createReadStream } from "node:fs";
+import { messageOf, UsageError } from "../core/errors.js";
+import { endOfString } from "../core/json-document.js";
+import { MAX_RECEIPT_BYTES } from "../core/limits.js";
+
+export interface ReceiptText {
+  /** Where it starts, from 1. */
+  line: number;
+  text: string;
+}
+
+/**
+ * Yields the text of each receipt in a file, in flat memory, however they are laid out: one a line,
+ * indented, or in an array. Whatever is not an object is yielded too, so that it fails its check.
+ */
+export async function* readReceiptTexts(path: string): AsyncGenerator<ReceiptText> {
+  let [pending, line] = ["", 1];
+  for await (const chunk of readText(path)) {
+    pending += chunk.text;
+    let start = 0;
+    for (;;) {
+      const from = start;
+      SEPARATORS.lastIndex = start;
+      start = SEPARATORS.test(pending) ? SEPARATORS.lastIndex : start;
+      line += countLines(pending, from, start);
+      const end = endOfValue(pending, start) ?? (chunk.isLast ? pending.length : start);
+      if (end === start) break;
+      yield { line, text: pending.slice(start, end) };
+      line += countLines(pending, start, end);
+      start = end;
+    }
+    pending = pending.slice(start);
+    if (pending.length > MAX_RECEIPT_BYTES) {
+      throw new UsageError(`${path}:${line}: a receipt can be ${MAX_RECEIPT_BYTES / 2 ** 20} MiB at most.`);
+    }
+  }
+}
+
+const SEPARATORS = /[\s,[\]]+/y;
+const STRUCTURE = /["{}]|\n(?=\{")/g;
+
+/** Where the object or the stray line at `start` ends, or undefined if the text stops first. */
+function endOfValue(text: string, start: number): number | undefined {
+  if (text[start] !== "{") {
+    const end = text.indexOf("\n", start);
+    return end < 0 ? undefined : end;
+  }
+  let depth = 0;
+  STRUCTURE.lastIndex = start;
+  for (let match = STRUCTURE.exec(text); match; match = STRUCTURE.exec(text)) {
+    // A line that was cut short must not swallow the receipts after it.
+    if (match[0] === "\n") return match.index;
+    if (match[0] === '"') STRUCTURE.lastIndex = endOfString(text, match.index) + 1;
+    else depth += match[0] === "{" ? 1 : -1;
+    if (depth === 0) return STRUCTURE.lastIndex;
+  }
+  return undefined;
+}
+
+function countLines(text: string, from: number, to: number): number {
+  return text.slice(from, to).split("\n").length - 1;
+}
+
+async function* readText(path: string): AsyncGenerator<{ text: string; isLast: boolean }> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  try {
+    for await (const bytes of path === "-" ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 20 })) {
+      yield { text: decoder.decode(bytes, { stream: true }), isLast: false };
+    }
+    yield { text: decoder.decode(), isLast: true };
+  } catch (error) {
+    throw new UsageError(
+      `Cannot read ${path}: ${error instanceof TypeError ? "it is not UTF-8 text" : messageOf(error)}.`,
+    );
+  }
+}

@@ -1,0 +1,57 @@
+import { UsageError } from "../core/errors.js";
+import { memberAt } from "../core/json.js";
+import { parseStrictJson } from "../core/json-document.js";
+import { Refusal } from "../core/refusal.js";
+import { PUBLIC_KEY } from "../core/signature.js";
+import { printable } from "../core/text.js";
+import type { GuaranteeLevel } from "../receipts/guarantee.js";
+import { verifyReceipt } from "../receipts/integrity.js";
+import { checkAuthoritativeSpend } from "../receipts/spend-check.js";
+import { print } from "./output.js";
+import { readReceiptTexts } from "./receipt-file.js";
+
+interface VerifyOptions {
+  key: string[];
+  spend?: boolean;
+  minGuarantee?: GuaranteeLevel;
+}
+
+export async function verify(file: string, options: VerifyOptions): Promise<void> {
+  const keys = options.key.map(parsePublicKey);
+  let [checked, failed] = [0, 0];
+  for await (const { line, text } of readReceiptTexts(file)) {
+    const failure = failureOf(text, keys, options);
+    checked++;
+    if (failure === undefined) continue;
+    failed++;
+    await print(printable(`line ${line}: ${failure}`));
+  }
+  const claim = options.spend ? "authoritative spend" : "verified";
+  await print(checked === 0 ? `${file} holds no receipt.` : `${checked - failed} of ${checked} ${claim}`);
+  if (failed > 0 || checked === 0) process.exitCode = 1;
+}
+
+export function parsePublicKey(typed: string): string {
+  const key = typed
+    .trim()
+    .toLowerCase()
+    .replace(/^(0x|ed25519:|did:chio:)/, "");
+  if (!PUBLIC_KEY.test(key)) throw new UsageError("--key must be 64 hex digits, as chio key prints.");
+  return key;
+}
+
+function failureOf(text: string, keys: string[], { spend, minGuarantee }: VerifyOptions): string | undefined {
+  let receipt: unknown;
+  try {
+    receipt = parseStrictJson(text);
+  } catch (error) {
+    if (error instanceof Refusal) return `ReceiptSignatureInvalid: ${error.message}`;
+    throw error;
+  }
+  const spent = spend ? checkAuthoritativeSpend(receipt, keys, { minimumGuarantee: minGuarantee }) : undefined;
+  const result = spent?.ok === false ? spent : verifyReceipt(receipt, keys);
+  if (result.ok) return undefined;
+  const id = memberAt(receipt, "id");
+  const field = "field" in result ? ` (${result.field})` : "";
+  return `${result.reason}${field}${typeof id === "string" ? `, receipt ${id.slice(0, 12)}` : ""}`;
+}

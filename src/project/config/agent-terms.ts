@@ -1,0 +1,76 @@
+import { DEFAULT_WAIT_MS, MAX_BUDGET_DEPTH } from "../../core/limits.js";
+import { formatMoney } from "../../core/money.js";
+import { formatResource, MODELS_SERVER } from "../../core/resource.js";
+import { covers } from "../../grants/scope.js";
+import type { AgentTerms } from "../../ledger/rules/policy.js";
+import { PERIODS } from "../../ledger/windows.js";
+import type { AgentSettings, Config, Mistake } from "./schema.js";
+
+/** Fills in what each agent inherits, and checks that no child holds more than its parent. */
+export function resolveAgents(config: Config): { agents: AgentTerms[]; mistakes: Mistake[] } {
+  const declared = new Map(Object.entries(config.agents));
+  const mistakes: Mistake[] = [];
+  const placed = [...declared].flatMap(([id, settings]) => {
+    const ancestors = ancestorsOf(id, declared);
+    if (Array.isArray(ancestors)) return [{ id, settings, ancestors }];
+    if (ancestors !== undefined) mistakes.push({ path: ["agents", id, "parent"], message: ancestors });
+    return [];
+  });
+
+  const resolved = new Map<string, AgentTerms>();
+  for (const { id, settings, ancestors } of placed.sort((a, b) => a.ancestors.length - b.ancestors.length)) {
+    const parent = resolved.get(ancestors[0] ?? "");
+    const terms = termsOf(id, ancestors, settings, config, parent);
+    resolved.set(id, terms);
+    for (const [key, message] of parent ? widenings(terms, parent) : [])
+      mistakes.push({ path: ["agents", id, key], message });
+  }
+  return { agents: [...resolved.values()].sort((a, b) => (a.id < b.id ? -1 : 1)), mistakes };
+}
+
+/** The chain of parents, or what is wrong with it, or undefined if the mistake is an ancestor's. */
+function ancestorsOf(id: string, declared: Map<string, AgentSettings>): string[] | string | undefined {
+  const ancestors: string[] = [];
+  for (let parent = declared.get(id)?.parent; parent !== undefined; parent = declared.get(parent)?.parent) {
+    if (!declared.has(parent))
+      return ancestors.length === 0 ? `there is no agent "${parent}"; add it under agents` : undefined;
+    if (parent === id) return `makes a circle (${[id, ...ancestors, id].join(" → ")}); one of them must have no parent`;
+    if (ancestors.includes(parent)) return undefined;
+    if (ancestors.push(parent) >= MAX_BUDGET_DEPTH) return `budgets can nest ${MAX_BUDGET_DEPTH} deep at most`;
+  }
+  return ancestors;
+}
+
+function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Config, parent?: AgentTerms): AgentTerms {
+  return {
+    id,
+    ancestors,
+    limit: own.budget,
+    per: own.per,
+    timezone: config.timezone,
+    perCall: own.per_call ?? parent?.perCall,
+    // A `*` for the server would take in the models too, so it stands for no server that is not configured.
+    allow: own.allow?.filter(({ server }) => server !== "*") ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
+    waitMs: own.wait ?? parent?.waitMs ?? DEFAULT_WAIT_MS,
+    allowUnbounded: own.allow_unbounded ?? false,
+    lowerCap: own.lower_cap ?? parent?.lowerCap ?? false,
+  };
+}
+
+function* widenings(child: AgentTerms, parent: AgentTerms): Generator<[key: string, message: string]> {
+  const length = ({ per }: AgentTerms) => (per === undefined ? PERIODS.length : PERIODS.indexOf(per));
+  // Over a longer period than its parent's, a child may well spend more than one of the parent's windows holds.
+  if (child.limit > parent.limit && length(child) <= length(parent)) {
+    yield ["budget", `is above the ${formatMoney(parent.limit)} of its parent ${parent.id}; lower it, or raise that`];
+  }
+  if (parent.perCall !== undefined && (child.perCall ?? 0) > parent.perCall) {
+    yield [
+      "per_call",
+      `is above the ${formatMoney(parent.perCall)} of its parent ${parent.id}; lower it, or raise that`,
+    ];
+  }
+  for (const pattern of child.allow) {
+    if (parent.allow.some((allowed) => covers(allowed, pattern))) continue;
+    yield ["allow", `${formatResource(pattern)} is outside what its parent ${parent.id} may use; allow it there too`];
+  }
+}

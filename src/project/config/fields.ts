@@ -1,0 +1,45 @@
+import { z } from "zod";
+import { parseDurationMs } from "../../core/duration.js";
+import { UsageError } from "../../core/errors.js";
+import { MAX_NAME_LENGTH } from "../../core/limits.js";
+import { parseMoney } from "../../core/money.js";
+
+/** The kinds of value that people type in the config, each read in every ordinary spelling. */
+
+/** A scalar read by a parser whose UsageError says the fix. YAML has already made some scalars numbers. */
+export function parsed<Value>(parse: (text: string) => Value, example: string) {
+  const error = (issue: { input?: unknown }) =>
+    `${issue.input === undefined ? "is missing" : "needs a single value"}; write it like ${example}`;
+  return z.union([z.string(), z.number()], { error }).transform((typed, context) => {
+    try {
+      return parse(String(typed));
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      context.addIssue(error.message);
+      return z.NEVER;
+    }
+  });
+}
+
+export const money = parsed(parseMoney, "USD 2.50");
+export const duration = parsed(parseDurationMs, "30s");
+export const flag = z.union([z.boolean(), z.stringbool()], { error: "must be true or false" });
+
+/** One item needs no brackets. */
+export function listOf<Item extends z.ZodType>(item: Item) {
+  return z.preprocess((typed) => (Array.isArray(typed) ? typed : [typed]), z.array(item));
+}
+
+/** A name has no slash, so that `parent/name` can only ever mean a delegated child. */
+export const name = z
+  .string()
+  .max(MAX_NAME_LENGTH, `is longer than ${MAX_NAME_LENGTH} characters`)
+  .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+-]*$/u, "is not a valid name; use letters, digits and . _ - + @");
+
+/** A heading with nothing under it is an empty section. */
+export function section<Key extends z.ZodString, Entry extends z.ZodType>(key: Key, entry: Entry) {
+  const entries = z.record(key, entry, {
+    error: (issue) => (issue.code === "invalid_type" ? "must list its entries as name: settings" : undefined),
+  });
+  return z.preprocess((typed) => typed ?? {}, entries);
+}

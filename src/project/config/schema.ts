@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { UsageError } from "../../core/errors.js";
+import { MAX_NAME_LENGTH, MAX_WAIT_MS } from "../../core/limits.js";
+import { parseResource, type Resource } from "../../core/resource.js";
+import { PERIODS, type Period } from "../../ledger/windows.js";
+import { modelSchema, providerSchema } from "../../models/settings.js";
+import { parseListen } from "../listen.js";
+import { duration, flag, listOf, money, name, parsed, section } from "./fields.js";
+
+const agentSchema = z.strictObject({
+  budget: money,
+  per: parsed(parsePeriod, "month").optional(),
+  parent: parsed(String, "team").optional(),
+  per_call: money.optional(),
+  allow: listOf(parsed(parsePattern, "[/models/*]")).optional(),
+  allow_unbounded: flag.optional(),
+  lower_cap: flag.optional(),
+  wait: duration.refine((ms) => ms <= MAX_WAIT_MS, `can be ${MAX_WAIT_MS / 60_000}m at most`).optional(),
+});
+
+export const configSchema = z.strictObject({
+  listen: parsed(parseListen, "127.0.0.1:4100").optional(),
+  store: z.string({ error: "must be a path, like .chio/ledger.db" }).min(1, "must not be empty").optional(),
+  timezone: parsed(parseTimezone, "Europe/Berlin").default("UTC"),
+  providers: section(name, providerSchema),
+  models: section(z.string().min(1).max(MAX_NAME_LENGTH), modelSchema),
+  agents: section(name, agentSchema),
+});
+
+export type Config = z.output<typeof configSchema>;
+export type AgentSettings = z.output<typeof agentSchema>;
+
+/** A mistake in the config, at a path of keys from its top. */
+export interface Mistake {
+  path: PropertyKey[];
+  message: string;
+}
+
+function parsePeriod(text: string): Period {
+  const word = text.trim().toLowerCase();
+  const period = PERIODS.find((it) => word === it || word === (it === "day" ? "daily" : `${it}ly`));
+  if (period) return period;
+  throw new UsageError(
+    `"${text}" is not a period; use hour, day, week or month, or leave per out for a budget for life`,
+  );
+}
+
+function parsePattern(text: string): Resource {
+  const path = text.trim();
+  const pattern = parseResource(/^\/?tools\/\*$/.test(path) ? "/tools/*/*" : path);
+  if (!pattern)
+    throw new UsageError(`"${path}" is not a resource; write /models/NAME, /models/* or /tools/SERVER/TOOL`);
+  if ([pattern.server, pattern.tool].some((part) => part !== "*" && part.includes("*"))) {
+    throw new UsageError(`"${path}" has * inside a name; * stands for a whole name, so list the names or use * alone`);
+  }
+  return pattern;
+}
+
+function parseTimezone(text: string): string {
+  const zone = text.trim();
+  try {
+    const canonical = new Intl.DateTimeFormat("en", { timeZone: zone }).resolvedOptions().timeZone;
+    // Abbreviations such as CST or IST name several zones, and Node versions disagree on bare offsets.
+    if (canonical === "UTC") return canonical;
+    if (zone.includes("/")) return canonical.toLowerCase() === zone.toLowerCase() ? canonical : zone;
+  } catch {
+    // The message below covers an unknown zone too.
+  }
+  throw new UsageError(`"${zone}" is not a time zone's full name; write it like Europe/Berlin or America/New_York`);
+}

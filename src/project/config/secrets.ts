@@ -1,0 +1,50 @@
+import { messageOf } from "../../core/errors.js";
+import { isObject } from "../../core/json.js";
+import { type Environment, expand, hasBrokenReference, isOnlyReferences } from "./environment.js";
+import type { Mistake } from "./schema.js";
+
+/** Values that may be secret. They are never stored, and only a process that uses one needs its variables. */
+const SECRET_PATHS = [/^providers\0[^\0]+\0(key$|headers\0)/];
+/** Not secret, but just as much a matter for the machine that runs the gateway. */
+const LATE_PATHS = [...SECRET_PATHS, /^providers\0[^\0]+\0url$/];
+
+/** Stands in the stored policy for a secret that the config file spells out. */
+export const WITHHELD = "(withheld: see chio.yaml)";
+
+type Path = (string | number)[];
+
+export function mapStrings<T>(value: T, change: (text: string, path: Path) => string, path: Path = []): T {
+  if (typeof value === "string") return change(value, path) as T;
+  if (Array.isArray(value)) return value.map((item, index) => mapStrings(item, change, [...path, index])) as T;
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, item]) => [key, mapStrings(item, change, [...path, key])]);
+  return Object.fromEntries(entries) as T;
+}
+
+/** Expands every reference that the policy itself depends on, and leaves the rest for the gateway. */
+export function expandEarly(config: unknown, environment: Environment, mistakes: Mistake[]): unknown {
+  return mapStrings(config, (text, path) => {
+    if (!text.includes("$")) return text;
+    if (hasBrokenReference(text)) mistakes.push({ path, message: 'write a reference to the environment as "${NAME}"' });
+    try {
+      return matches(LATE_PATHS, path) ? text : expand(text, environment);
+    } catch (error) {
+      mistakes.push({ path, message: messageOf(error) });
+      return text;
+    }
+  });
+}
+
+/** `path` says where in the config the value sits. */
+export function withoutSecrets<T>(value: T, path: Path = []): T {
+  return mapStrings(
+    value,
+    (text, at) => (matches(SECRET_PATHS, at) && !isOnlyReferences(text) ? WITHHELD : text),
+    path,
+  );
+}
+
+function matches(patterns: RegExp[], path: Path): boolean {
+  const joined = path.join("\0");
+  return patterns.some((pattern) => pattern.test(joined));
+}

@@ -1,0 +1,98 @@
+import { canonicalJson } from "../core/canonical-json.js";
+import { messageOf, UsageError } from "../core/errors.js";
+import { Refusal } from "../core/refusal.js";
+import type { PolicySource } from "../kernel/kernel.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { ModelPolicy } from "../models/gateway/model-call.js";
+import { Provider } from "../models/gateway/provider.js";
+import { ModelTable } from "../models/routing/model-table.js";
+import { DEFAULT_URLS, type ProviderSettings } from "../models/settings.js";
+import { type Environment, expand } from "./config/environment.js";
+import { loadConfig, readSource } from "./config/load.js";
+import { checkProvider, withKnownUrls } from "./config/providers.js";
+import type { Config, Mistake } from "./config/schema.js";
+import { mapStrings, WITHHELD, withoutSecrets } from "./config/secrets.js";
+import { readPolicy } from "./stored-policy.js";
+
+/** The store's policy, joined with the secrets that only this process has. */
+export class LivePolicy implements PolicySource {
+  revision = 0;
+  models: ModelPolicy = modelPolicy(new ModelTable({}, {}), new Map());
+  /** What keeps this process from using part of the policy, such as a variable that is not set. */
+  mistakes: Mistake[] = [];
+  #refreshing: Promise<void> | undefined;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly directory: string,
+    private readonly environment: Environment,
+    private file: Config | undefined,
+  ) {}
+
+  refresh(): Promise<void> {
+    this.#refreshing ??= this.#load().finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
+  }
+
+  async #load(): Promise<void> {
+    const { revision, policy } = await readPolicy(this.ledger);
+    if (revision === this.revision) return;
+    if (this.revision > 0) this.#readFileAgain();
+
+    const providers = new Map(
+      Object.entries(policy.providers).map(([name, stored]) => [name, this.#connect(name, stored)]),
+    );
+    const table = new ModelTable(withKnownUrls(policy.providers, this.environment), policy.models);
+    this.models = modelPolicy(table, providers);
+    this.mistakes = [...providers.values()].flatMap((provider) => (provider instanceof Provider ? [] : provider));
+    this.revision = revision;
+  }
+
+  #readFileAgain(): void {
+    try {
+      this.file = loadConfig(readSource(this.directory), this.environment).config;
+    } catch (error) {
+      // The file is needed only for secrets that it spells out, and those last read still serve.
+      if (!(error instanceof UsageError)) throw error;
+    }
+  }
+
+  #connect(name: string, stored: ProviderSettings): Provider | Mistake[] {
+    const mistakes: Mistake[] = [];
+    const settings = this.#reveal(stored, this.file?.providers[name], ["providers", name], mistakes);
+    if (mistakes.length === 0) mistakes.push(...checkProvider(name, settings));
+    return mistakes.length > 0
+      ? mistakes
+      : new Provider(name, { ...settings, url: settings.url ?? DEFAULT_URLS[settings.api] });
+  }
+
+  /** The file's secrets are used only for an entry that is otherwise the stored one, so none goes to another URL. */
+  #reveal<Entry>(stored: Entry, inFile: Entry | undefined, path: string[], mistakes: Mistake[]): Entry {
+    const isSameEntry = inFile !== undefined && canonicalJson(withoutSecrets(inFile, path)) === canonicalJson(stored);
+    const reveal = (text: string, at: Mistake["path"]) => {
+      try {
+        if (text === WITHHELD)
+          throw new UsageError("is spelled out in the applied config, and this copy of it differs");
+        return expand(text, this.environment);
+      } catch (error) {
+        mistakes.push({ path: at, message: messageOf(error) });
+        return text;
+      }
+    };
+    return mapStrings(isSameEntry ? inFile : stored, reveal, path);
+  }
+}
+
+function modelPolicy(table: ModelTable, providers: Map<string, Provider | Mistake[]>): ModelPolicy {
+  return {
+    table,
+    provider(name) {
+      const provider = providers.get(name) ?? [];
+      if (provider instanceof Provider) return provider;
+      const problems = provider.map(({ path, message }) => `${path.join(".")} ${message}`).join("; ");
+      throw new Refusal("not_configured", `The gateway cannot call ${name}: ${problems}. Fix that and restart it.`);
+    },
+  };
+}

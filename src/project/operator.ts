@@ -1,0 +1,88 @@
+import { UsageError } from "../core/errors.js";
+import { MAX_NOTE_LENGTH } from "../core/limits.js";
+import { parseMoney } from "../core/money.js";
+import { newBearerKey } from "../kernel/bearer-keys.js";
+import type { Ledger } from "../ledger/ledger.js";
+import type { Operation } from "../ledger/operation.js";
+import type { Key } from "../ledger/rows.js";
+import { correctCharge, settleHold, topUp } from "../ledger/rules/adjustments.js";
+import { issueKey, revoke, setFrozen } from "../ledger/rules/agents.js";
+import { allBudgets, allHolds, type BudgetStatus, findHold, type HoldStatus } from "../ledger/status.js";
+import type { SealedReceipt } from "../receipts/sealing.js";
+import type { DescribedReceipt, History } from "./history.js";
+
+/** What an operator can see and do. Each change gives the signed receipt that records it. Money is text: `USD 2.50`. */
+export class Operator {
+  readonly #ledger: Ledger;
+
+  constructor(
+    ledger: Ledger,
+    readonly history: History,
+  ) {
+    this.#ledger = ledger;
+  }
+
+  async status(): Promise<{ agents: BudgetStatus[] }> {
+    return { agents: await allBudgets(this.#ledger) };
+  }
+
+  /** Open and unknown holds, oldest first. */
+  holds(): Promise<HoldStatus[]> {
+    return allHolds(this.#ledger);
+  }
+
+  /** Says what a call with an unknown outcome cost, and frees the rest of its hold. */
+  async settleHold(id: string, amount: string, note?: string): Promise<DescribedReceipt> {
+    const adjustment = adjustmentOf(amount, note);
+    return this.#record(settleHold, { holdId: (await findHold(this.#ledger, id)).id, ...adjustment });
+  }
+
+  /** Says what a finished call should have cost. Its own receipt stays as it was signed. */
+  async correct(receiptId: string, amount: string, note?: string): Promise<DescribedReceipt> {
+    const adjustment = adjustmentOf(amount, note);
+    const { metadata } = await this.history.receipt(receiptId);
+    const holdId = metadata?.budget_authority?.hold_id ?? metadata?.ledger_event?.hold_id;
+    if (holdId === undefined) throw new UsageError("Only a call that was dispatched has a charge to correct.");
+    return this.#record(correctCharge, { holdId, ...adjustment });
+  }
+
+  /** Raises an agent's limit until its window ends. */
+  async topUp(agent: string, amount: string, note?: string): Promise<DescribedReceipt> {
+    return this.#record(topUp, { agent, ...adjustmentOf(amount, note) });
+  }
+
+  /** A new key for an agent, whose earlier keys go on working. It cannot be shown again. */
+  token(agent: string): Promise<string> {
+    return this.#issue("agent", agent);
+  }
+
+  /** Ends every key of an agent and its descendants. A new token lets an agent start again. */
+  revoke(agent: string): Promise<DescribedReceipt> {
+    return this.#record(revoke, { agent });
+  }
+
+  /** Pauses an agent and its descendants or, with no agent, everyone. */
+  freeze(agent?: string): Promise<DescribedReceipt> {
+    return this.#record(setFrozen, { agent, isFrozen: true });
+  }
+
+  unfreeze(agent?: string): Promise<DescribedReceipt> {
+    return this.#record(setFrozen, { agent, isFrozen: false });
+  }
+
+  async #issue(role: Key["role"], holder: string): Promise<string> {
+    const { key, hash } = newBearerKey();
+    await this.#ledger.commit(issueKey, { id: hash, role, holder });
+    return key;
+  }
+
+  async #record<Input>(operation: Operation<Input, SealedReceipt>, input: Input): Promise<DescribedReceipt> {
+    return this.history.describable(await this.#ledger.commit(operation, input));
+  }
+}
+
+function adjustmentOf(amount: string, note: string | undefined) {
+  if (note && note.length > MAX_NOTE_LENGTH)
+    throw new UsageError(`A note can have ${MAX_NOTE_LENGTH} characters at most.`);
+  return { units: parseMoney(String(amount)), note: note?.toWellFormed() };
+}
