@@ -36,7 +36,7 @@ export class Consumer {
   }
 
   node(...args) {
-    return run("node", args, { cwd: this.folder, env: { PATH } });
+    return run(node, args, { cwd: this.folder, env: { PATH } });
   }
 
   chio(args, env = {}) {
