@@ -1,19 +1,17 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { codeOf, UsageError } from "../core/errors.js";
 import { Refusal } from "../core/refusal.js";
+import { VERSION } from "../project/version.js";
 import { addAgentCommands } from "./commands/agents.js";
 import { addBudgetCommands } from "./commands/budgets.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 
-const { version } = createRequire(import.meta.url)("../../package.json");
-
 const program = new Command("chio")
   .description("A spend kernel for AI agents: it holds the worst case before a call, and signs a receipt after it.")
-  .version(version)
+  .version(VERSION)
   .option("--project <dir>", "the folder that holds chio.yaml", ".")
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError("(add --help for usage)")

@@ -9,9 +9,9 @@ import { print, table } from "./output.js";
 import { withProject } from "./with-project.js";
 
 export function price(command: Command, model: string, asJson: boolean): Promise<void> {
-  return withProject(command, async ({ ledger, environment }) => {
+  return withProject(command, async ({ ledger, file }) => {
     const { policy } = await readPolicy(ledger);
-    const explanation = new ModelTable(withKnownUrls(policy.providers, environment), policy.models).explain(model);
+    const explanation = new ModelTable(withKnownUrls(policy.providers, file.environment), policy.models).explain(model);
     await print(asJson ? JSON.stringify(explanation) : describeModel(explanation));
   });
 }

@@ -1,4 +1,3 @@
-import { UsageError } from "../core/errors.js";
 import type { Environment } from "../project/config/environment.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "../project/listen.js";
 import { Project } from "../project/project.js";
@@ -25,14 +24,13 @@ export async function startGateway(directory: string, listen?: ListenAddress, en
     import("../server/server.js"),
   ]);
   try {
-    const { file, configState } = project;
-    if (file instanceof UsageError) throw file;
-    if (configState.status === "unapplied") {
+    const { config, source } = await project.file.load();
+    if (project.configState.status === "unapplied") {
       console.error("chio: this chio.yaml was superseded, so the store's newer config is kept. To go back: chio apply");
     }
     const { mistakes } = (await project.runtime()).policy;
-    if (mistakes.length > 0) throw file.source.errorFor(mistakes);
-    return { project, ...(await startServer(project, listen ?? file.config.listen ?? DEFAULT_LISTEN)) };
+    if (mistakes.length > 0) throw source.errorFor(mistakes);
+    return { project, ...(await startServer(project, listen ?? config.listen ?? DEFAULT_LISTEN)) };
   } catch (error) {
     await project.close();
     throw error;

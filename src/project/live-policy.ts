@@ -7,8 +7,8 @@ import type { ModelPolicy } from "../models/gateway/model-call.js";
 import { Provider } from "../models/gateway/provider.js";
 import { ModelTable } from "../models/routing/model-table.js";
 import { DEFAULT_URLS, type ProviderSettings } from "../models/settings.js";
-import { type Environment, expand } from "./config/environment.js";
-import { loadConfig, readSource } from "./config/load.js";
+import { expand } from "./config/environment.js";
+import { ConfigFile } from "./config/file.js";
 import { checkProvider, withKnownUrls } from "./config/providers.js";
 import type { Config, Mistake } from "./config/schema.js";
 import { mapStrings, WITHHELD, withoutSecrets } from "./config/secrets.js";
@@ -20,13 +20,13 @@ export class LivePolicy implements PolicySource {
   models: ModelPolicy = modelPolicy(new ModelTable({}, {}), new Map());
   /** What keeps this process from using part of the policy, such as a variable that is not set. */
   mistakes: Mistake[] = [];
+  /** The providers in the file, which is read only for the secrets that it spells out. */
+  #inFile: Config["providers"] = {};
   #refreshing: Promise<void> | undefined;
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly directory: string,
-    private readonly environment: Environment,
-    private file: Config | undefined,
+    private readonly file: ConfigFile,
   ) {}
 
   refresh(): Promise<void> {
@@ -39,29 +39,30 @@ export class LivePolicy implements PolicySource {
   async #load(): Promise<void> {
     const { revision, policy } = await readPolicy(this.ledger);
     if (revision === this.revision) return;
-    if (this.revision > 0) this.#readFileAgain();
+    if (JSON.stringify(policy.providers).includes(WITHHELD)) await this.#readFile();
 
     const providers = new Map(
       Object.entries(policy.providers).map(([name, stored]) => [name, this.#connect(name, stored)]),
     );
-    const table = new ModelTable(withKnownUrls(policy.providers, this.environment), policy.models);
+    const table = new ModelTable(withKnownUrls(policy.providers, this.file.environment), policy.models);
     this.models = modelPolicy(table, providers);
     this.mistakes = [...providers.values()].flatMap((provider) => (provider instanceof Provider ? [] : provider));
     this.revision = revision;
   }
 
-  #readFileAgain(): void {
+  async #readFile(): Promise<void> {
     try {
-      this.file = loadConfig(readSource(this.directory), this.environment).config;
+      const file = this.revision === 0 ? this.file : new ConfigFile(this.file.directory, this.file.environment);
+      this.#inFile = (await file.load()).config.providers;
     } catch (error) {
-      // The file is needed only for secrets that it spells out, and those last read still serve.
+      // The secrets that were last read still serve.
       if (!(error instanceof UsageError)) throw error;
     }
   }
 
   #connect(name: string, stored: ProviderSettings): Provider | Mistake[] {
     const mistakes: Mistake[] = [];
-    const settings = this.#reveal(stored, this.file?.providers[name], ["providers", name], mistakes);
+    const settings = this.#reveal(stored, this.#inFile[name], ["providers", name], mistakes);
     if (mistakes.length === 0) mistakes.push(...checkProvider(name, settings));
     return mistakes.length > 0
       ? mistakes
@@ -74,8 +75,10 @@ export class LivePolicy implements PolicySource {
     const reveal = (text: string, at: Mistake["path"]) => {
       try {
         if (text === WITHHELD)
-          throw new UsageError("is spelled out in the applied config, and this copy of it differs");
-        return expand(text, this.environment);
+          throw new UsageError(
+            "is not stored, and this provider's entry in chio.yaml is not the applied one; run chio apply",
+          );
+        return expand(text, this.file.environment);
       } catch (error) {
         mistakes.push({ path: at, message: messageOf(error) });
         return text;

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { UsageError } from "../core/errors.js";
 import { DRAIN_MS } from "../core/limits.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -6,7 +7,8 @@ import { activeAgent } from "../ledger/rules/agents.js";
 import { applyPolicy, type PolicyChange, type PolicyResult } from "../ledger/rules/policy.js";
 import { AgentHandle } from "./agent-handle.js";
 import type { Environment } from "./config/environment.js";
-import { checkPrices, type LoadedConfig, loadConfig, readSource, storeLocation } from "./config/load.js";
+import { ConfigFile } from "./config/file.js";
+import { type ConfigSummary, recallSummary, rememberSummary, summarize } from "./config/summary.js";
 import { History } from "./history.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
@@ -34,42 +36,42 @@ export function openProject(directory = ".", options: ProjectOptions = {}): Prom
 }
 
 export class Project extends Operator {
+  readonly directory: string;
   /** The kernel's public key in hex, which verifies this project's receipts. */
   readonly publicKey: string;
   /** @internal */
   readonly ledger: Ledger;
   /** @internal */
-  file: LoadedConfig | UsageError;
+  file: ConfigFile;
+  readonly #store: string;
+  /** The hash of the policy in the file, or what is wrong with it. */
+  #inFile: string | UsageError;
   #policyHash: string | undefined;
   #runtime: Promise<Runtime> | undefined;
   #closed: Promise<void> | undefined;
 
-  private constructor(
-    readonly directory: string,
-    /** @internal */
-    readonly environment: Environment,
-    { ledger, publicKey, head }: OpenLedger,
-    file: LoadedConfig | UsageError,
-  ) {
+  private constructor({ ledger, publicKey, head }: OpenLedger, file: ConfigFile, { summary, mistake }: Located) {
     super(ledger, new History(ledger, () => publicKey));
+    this.directory = file.directory;
     this.ledger = ledger;
     this.publicKey = publicKey;
     this.file = file;
+    this.#store = resolve(file.directory, summary.store);
+    this.#inFile = mistake ?? summary.policyHash;
     this.#policyHash = head?.policyHash;
   }
 
   /** @internal */
   static async open(directory: string, { env = process.env, role }: ProjectOptions & Purpose): Promise<Project> {
-    const source = readSource(directory);
-    const location = storeLocation(directory, source, env);
-    const file = orUsageError(() => loadConfig(source, env));
-    if (file instanceof UsageError && !(role === "operator" && existsSync(location))) throw file;
-
-    const opened = await openLedger(directory, location, role === "gateway");
-    const project = new Project(directory, env, opened, file);
+    const file = new ConfigFile(directory, env);
+    const last = recallSummary(directory);
+    const located = await locate(file, last, role);
+    const opened = await openLedger(directory, resolve(directory, located.summary.store), role === "gateway");
+    const project = new Project(opened, file, located);
     try {
-      if (role === "gateway") await project.#applyFile("start");
-      else if (!opened.head) await project.#applyFile("first_use");
+      if (located.summary !== last) rememberSummary(directory, located.summary);
+      if (role === "gateway") await project.#apply(file, "start");
+      else if (!opened.head) await project.#apply(file, "first_use");
       return project;
     } catch (error) {
       await project.close();
@@ -79,14 +81,19 @@ export class Project extends Operator {
 
   /** As of when the file was last read: on opening, or by `apply`. */
   get configState(): ConfigState {
-    if (this.file instanceof UsageError) return { status: "invalid", error: this.file };
-    return { status: this.file.policyHash === this.#policyHash ? "applied" : "unapplied" };
+    if (this.#inFile instanceof UsageError) return { status: "invalid", error: this.#inFile };
+    return { status: this.#inFile === this.#policyHash ? "applied" : "unapplied" };
   }
 
   /** Reads `chio.yaml` again and puts it in force for every gateway on the ledger. A bad config changes nothing. */
   async apply(): Promise<PolicyResult> {
-    this.file = loadConfig(readSource(this.directory), this.environment);
-    return this.#applyFile("apply");
+    const latest = new ConfigFile(this.directory, this.file.environment);
+    const file = latest.bytes.equals(this.file.bytes) ? this.file : latest;
+    const { store } = await summarize(file, recallSummary(this.directory));
+    if (resolve(this.directory, store) !== this.#store) {
+      throw new UsageError(`${file.path} now names another store. Close the project and open it again.`);
+    }
+    return this.#apply(file, "apply");
   }
 
   /** A handle that makes calls as an agent, in this process. */
@@ -97,9 +104,8 @@ export class Project extends Operator {
 
   /** @internal */
   runtime(): Promise<Runtime> {
-    const config = this.file instanceof UsageError ? undefined : this.file.config;
     this.#runtime ??= import("./runtime.js")
-      .then(({ Runtime }) => Runtime.start(this.ledger, this.directory, this.environment, config))
+      .then(({ Runtime }) => Runtime.start(this.ledger, this.file))
       .catch((error) => {
         this.#runtime = undefined;
         throw error;
@@ -116,22 +122,30 @@ export class Project extends Operator {
     return this.#closed;
   }
 
-  async #applyFile(occasion: PolicyChange["occasion"]): Promise<PolicyResult> {
-    const { file } = this;
-    if (file instanceof UsageError) throw file;
-    await checkPrices(file, this.environment);
-    const { policy, policyHash: hash } = file;
+  async #apply(file: ConfigFile, occasion: PolicyChange["occasion"]): Promise<PolicyResult> {
+    const [loaded, { checkPrices }] = await Promise.all([file.load(), import("./config/load.js")]);
+    await checkPrices(loaded, file.environment);
+    const { policy, policyHash: hash } = loaded;
     const result = await this.ledger.commit(applyPolicy, { hash, document: policy, agents: policy.agents, occasion });
+    this.file = file;
+    this.#inFile = hash;
     if (result.status !== "superseded") this.#policyHash = hash;
     return result;
   }
 }
 
-function orUsageError<T>(attempt: () => T): T | UsageError {
+interface Located {
+  summary: ConfigSummary;
+  mistake?: UsageError;
+}
+
+/** Finds the ledger. While the file has a mistake, an operator goes on with the one that was last used. */
+async function locate(file: ConfigFile, last: ConfigSummary | undefined, role: Purpose["role"]): Promise<Located> {
   try {
-    return attempt();
+    return { summary: await summarize(file, last) };
   } catch (error) {
-    if (error instanceof UsageError) return error;
+    const canGoOn = role === "operator" && last !== undefined && existsSync(resolve(file.directory, last.store));
+    if (canGoOn && error instanceof UsageError) return { summary: last, mistake: error };
     throw error;
   }
 }

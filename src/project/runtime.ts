@@ -3,8 +3,7 @@ import { BearerKeys } from "../kernel/bearer-keys.js";
 import { Kernel } from "../kernel/kernel.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { ModelGateway } from "../models/gateway/gateway.js";
-import type { Environment } from "./config/environment.js";
-import type { Config } from "./config/schema.js";
+import type { ConfigFile } from "./config/file.js";
 import { LivePolicy } from "./live-policy.js";
 
 /** Everything that makes calls. A process that only reads or administers the ledger never loads it. */
@@ -22,8 +21,8 @@ export class Runtime {
     this.models = new ModelGateway(this.kernel, () => policy.models);
   }
 
-  static async start(ledger: Ledger, directory: string, environment: Environment, file?: Config): Promise<Runtime> {
-    const policy = new LivePolicy(ledger, directory, environment, file);
+  static async start(ledger: Ledger, file: ConfigFile): Promise<Runtime> {
+    const policy = new LivePolicy(ledger, file);
     await policy.refresh();
     return new Runtime(ledger, policy);
   }

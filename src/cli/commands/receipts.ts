@@ -44,7 +44,7 @@ export function addReceiptCommands(program: Command): void {
     .addOption(new Option("--format <format>", "the output's form").choices(["jsonl", "csv"]).default("jsonl"))
     .addHelpText("after", examples("chio receipt export > receipts.jsonl"))
     .action(async ({ format }, command) => {
-      const { exportReceipts } = await import("../receipt-views.js");
+      const { exportReceipts } = await import("../receipt-export.js");
       await withProject(command, (project) => exportReceipts(project, format));
     });
 

@@ -13,8 +13,12 @@ export function expand(text: string, environment: Environment): string {
   });
 }
 
+export function variablesIn(text: string): string[] {
+  return [...text.matchAll(REFERENCE)].map(([, name = ""]) => name);
+}
+
 export function canExpand(text: string, environment: Environment): boolean {
-  return [...text.matchAll(REFERENCE)].every(([, name = ""]) => environment[name]?.trim());
+  return variablesIn(text).every((name) => environment[name]?.trim());
 }
 
 /** Whether the text only names variables, and so gives no secret away. */

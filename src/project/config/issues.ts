@@ -1,13 +1,16 @@
 import { z } from "zod";
 import { configSchema, type Mistake } from "./schema.js";
 
+/** Only a key that reads like a setting's name is repeated, since any other may be a secret in the wrong place. */
+const PLAIN_KEY = /^[a-z][a-z_-]{0,19}$/i;
+
 /** Says each of the schema's complaints as a mistake with its fix. */
 export function mistakesOf(issues: z.core.$ZodIssue[]): Mistake[] {
   // A misspelt key is usually why another is missing, so it comes first.
   const unknown = issues.flatMap((issue) =>
     issue.code === "unrecognized_keys" ? issue.keys.map((key) => unknownKey(issue.path, key)) : [],
   );
-  const others = issues.flatMap((issue) => (issue.code === "unrecognized_keys" ? [] : [mistakeOf(issue)]));
+  const others = issues.flatMap((issue) => (issue.code === "unrecognized_keys" ? [] : [discreet(mistakeOf(issue))]));
   return [...unknown, ...others];
 }
 
@@ -20,20 +23,29 @@ function mistakeOf(issue: z.core.$ZodIssue): Mistake {
   return { path, message: issue.message };
 }
 
+/** With a colon or a space left out, a secret becomes part of the name of a provider or a header. */
+function discreet(mistake: Mistake): Mistake {
+  const [section, name, setting] = mistake.path;
+  if (section !== "providers" || name === undefined) return mistake;
+  if (setting === undefined && !PLAIN_KEY.test(String(name))) return { ...mistake, shownPath: [section] };
+  return { ...mistake, shownPath: mistake.path.slice(0, 3) };
+}
+
 function unknownKey(parent: PropertyKey[], key: string): Mistake {
   const path = [...parent, key];
-  if (/^\d/.test(key)) {
-    return { path, message: "inside braces a comma ends the value; write numbers with a point and no separator" };
-  }
-  // Without its space, `key:secret` is one long key, which must not be shown.
-  if (/[:=]/.test(key))
-    return { path: parent, message: `write "${key.split(/[:=]/)[0]}: value", with a colon and a space` };
   const known = keysAt(parent);
   const meant = known.find((candidate) => resembles(candidate, key));
-  return {
-    path,
-    message: `unknown key; ${meant ? `did you mean ${meant}?` : `the keys here are ${known.join(", ")}`}`,
-  };
+  if (meant) return { path, message: `unknown key; did you mean ${meant}?` };
+  return { path, shownPath: PLAIN_KEY.test(key) ? path : parent, message: hintFor(key, known) };
+}
+
+function hintFor(key: string, known: string[]): string {
+  if (/^\d+(\.\d+)?( ?usd|\$)?$/i.test(key)) {
+    return "inside braces a comma ends the value; write numbers with a point and no separator";
+  }
+  const [start = ""] = key.split(/[:=\s]/);
+  if (known.includes(start)) return `write "${start}: value", with a colon and a space`;
+  return `unknown key; the keys here are ${known.join(", ")}`;
 }
 
 /** True if the two differ only in case and separators, or by one letter added, dropped, changed or swapped. */

@@ -1,15 +1,12 @@
-import { join, resolve } from "node:path";
-import { UsageError } from "../../core/errors.js";
 import { hashJson } from "../../core/hash.js";
-import { memberAt } from "../../core/json.js";
 import type { AgentTerms } from "../../ledger/rules/policy.js";
-import { CONFIG_FILE, DEFAULT_STORE } from "../paths.js";
 import { resolveAgents } from "./agent-terms.js";
-import { canExpand, type Environment, expand } from "./environment.js";
+import type { Environment } from "./environment.js";
+import type { ConfigFile } from "./file.js";
 import { mistakesOf } from "./issues.js";
 import { checkProvider, withKnownUrls } from "./providers.js";
 import { type Config, configSchema, type Mistake } from "./schema.js";
-import { expandEarly, withoutSecrets } from "./secrets.js";
+import { expandEarly, openVariables, withoutExpansions, withoutSecrets } from "./secrets.js";
 import { ConfigSource } from "./source.js";
 
 /** What every gateway on a ledger shares. It is stored there, so it holds no secret. */
@@ -23,20 +20,19 @@ export interface LoadedConfig {
   config: Config;
   policy: Policy;
   policyHash: string;
+  /** The variables on which the rest depends. */
+  variables: string[];
   source: ConfigSource;
 }
 
-export function readSource(directory: string): ConfigSource {
-  return new ConfigSource(join(directory, CONFIG_FILE));
-}
-
 /** Throws a UsageError that gives the line, the key and the fix for each mistake. */
-export function loadConfig(source: ConfigSource, environment: Environment): LoadedConfig {
+export function loadConfig({ path, bytes, environment }: ConfigFile): LoadedConfig {
+  const source = new ConfigSource(path, bytes);
   const unset: Mistake[] = [];
   const expanded = expandEarly(source.value, environment, unset);
   if (unset.length > 0) throw source.errorFor(unset);
   const { data: config, error } = configSchema.safeParse(expanded);
-  if (error) throw source.errorFor(mistakesOf(error.issues));
+  if (error) throw errorFor(source, mistakesOf(error.issues));
 
   const { agents, mistakes } = resolveAgents(config);
   if (Object.keys(config.agents).length === 0) {
@@ -44,30 +40,20 @@ export function loadConfig(source: ConfigSource, environment: Environment): Load
   }
   const providers = Object.entries(withKnownUrls(config.providers, environment));
   mistakes.push(...providers.flatMap(([name, provider]) => checkProvider(name, provider)));
-  if (mistakes.length > 0) throw source.errorFor(mistakes);
+  if (mistakes.length > 0) throw errorFor(source, mistakes);
 
   const { listen: _listen, store: _store, agents: _agents, ...shared } = config;
   const policy = { ...withoutSecrets(shared), agents, providerOrder: Object.keys(config.providers) };
-  return { config, policy, policyHash: hashJson(policy), source };
+  return { config, policy, policyHash: hashJson(policy), variables: openVariables(source.value), source };
 }
 
 /** The checks that need the price catalogue, which is too slow to load for a command that applies nothing. */
 export async function checkPrices({ config, source }: LoadedConfig, environment: Environment): Promise<void> {
   const { checkModels } = await import("../../models/routing/check-models.js");
   const mistakes = checkModels(withKnownUrls(config.providers, environment), config.models);
-  if (mistakes.length > 0) throw source.errorFor(mistakes);
+  if (mistakes.length > 0) throw errorFor(source, mistakes);
 }
 
-/** Where the ledger is. This reads one key alone, so that a mistake elsewhere cannot stop an operator from acting. */
-export function storeLocation(directory: string, source: ConfigSource, environment: Environment): string {
-  const typed = memberAt(source.value, "store") ?? DEFAULT_STORE;
-  if (typeof typed !== "string" || !canExpand(typed, environment)) {
-    loadConfig(source, environment);
-    throw new UsageError("store must be a path.");
-  }
-  const location = expand(typed, environment);
-  if (/^[a-z][a-z\d+.-]+:\/\//i.test(location) || location.startsWith("~")) {
-    throw source.errorFor([{ path: ["store"], message: "must be a plain path, like .chio/ledger.db" }]);
-  }
-  return resolve(directory, location);
+function errorFor(source: ConfigSource, mistakes: Mistake[]): Error {
+  return source.errorFor(mistakes.map((mistake) => withoutExpansions(mistake, source.value)));
 }

@@ -5,6 +5,7 @@ import { parseResource, type Resource } from "../../core/resource.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
 import { parseListen } from "../listen.js";
+import { DEFAULT_STORE } from "../paths.js";
 import { duration, flag, listOf, money, name, parsed, section } from "./fields.js";
 
 const agentSchema = z.strictObject({
@@ -20,7 +21,7 @@ const agentSchema = z.strictObject({
 
 export const configSchema = z.strictObject({
   listen: parsed(parseListen, "127.0.0.1:4100").optional(),
-  store: z.string({ error: "must be a path, like .chio/ledger.db" }).min(1, "must not be empty").optional(),
+  store: parsed(parseStore, DEFAULT_STORE).optional(),
   timezone: parsed(parseTimezone, "Europe/Berlin").default("UTC"),
   providers: section(name, providerSchema),
   models: section(z.string().min(1).max(MAX_NAME_LENGTH), modelSchema),
@@ -33,7 +34,14 @@ export type AgentSettings = z.output<typeof agentSchema>;
 /** A mistake in the config, at a path of keys from its top. */
 export interface Mistake {
   path: PropertyKey[];
+  /** What to call the place, where the path itself may hold a secret. */
+  shownPath?: PropertyKey[];
   message: string;
+}
+
+function parseStore(text: string): string {
+  if (text.trim() !== "" && !/^(~|[a-z][a-z\d+.-]+:)/i.test(text)) return text;
+  throw new UsageError(`must be a plain path, like ${DEFAULT_STORE}`);
 }
 
 function parsePeriod(text: string): Period {
@@ -47,6 +55,9 @@ function parsePeriod(text: string): Period {
 
 function parsePattern(text: string): Resource {
   const path = text.trim();
+  if (/[\s,;]\/?(models|tools)\//.test(path)) {
+    throw new UsageError(`"${path}" is more than one resource; write a list, like [/models/a, /models/b]`);
+  }
   const pattern = parseResource(/^\/?tools\/\*$/.test(path) ? "/tools/*/*" : path);
   if (!pattern)
     throw new UsageError(`"${path}" is not a resource; write /models/NAME, /models/* or /tools/SERVER/TOOL`);

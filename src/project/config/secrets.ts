@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
-import { type Environment, expand, hasBrokenReference, isOnlyReferences } from "./environment.js";
+import { type Environment, expand, hasBrokenReference, isOnlyReferences, variablesIn } from "./environment.js";
 import type { Mistake } from "./schema.js";
 
 /** Values that may be secret. They are never stored, and only a process that uses one needs its variables. */
@@ -33,6 +33,26 @@ export function expandEarly(config: unknown, environment: Environment, mistakes:
       return text;
     }
   });
+}
+
+/** The variables that a config names, other than for secrets. */
+export function openVariables(config: unknown): string[] {
+  const names = new Set<string>();
+  mapStrings(config, (text, path) => {
+    if (text.includes("$") && !matches(SECRET_PATHS, path)) for (const name of variablesIn(text)) names.add(name);
+    return text;
+  });
+  return [...names];
+}
+
+/** A message quotes a value as the file has it, since a variable named by mistake may hold a secret. */
+export function withoutExpansions(mistake: Mistake, config: unknown): Mistake {
+  const written = mistake.path.reduce(
+    (value, step) => (typeof value === "object" ? Object(value)[step] : value),
+    config,
+  );
+  if (typeof written !== "string" || variablesIn(written).length === 0) return mistake;
+  return { ...mistake, message: mistake.message.replace(/".*"/s, () => `"${written}"`) };
 }
 
 /** `path` says where in the config the value sits. */

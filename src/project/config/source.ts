@@ -1,14 +1,21 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from "yaml";
-import { codeOf, messageOf, UsageError } from "../../core/errors.js";
-import { MAX_CONFIG_BYTES } from "../../core/limits.js";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
+import { UsageError } from "../../core/errors.js";
 import { printable } from "../../core/text.js";
 import type { Mistake } from "./schema.js";
+import { checkStructure, TOO_DEEP } from "./structure.js";
 
 const MISTAKES_TO_SHOW = 10;
-/** Enough for every agent of the largest config to share settings, and far too few to exhaust memory. */
-const MAX_ALIAS_EXPANSIONS = 100_000;
+
+const YAML_OPTIONS = {
+  merge: true,
+  // An agent named 007 or 1.10 keeps its spelling.
+  stringKeys: true,
+  // The parser's own check for repeated keys takes quadratic time.
+  uniqueKeys: false,
+  resolveKnownTags: false,
+  prettyErrors: false,
+};
 
 /** The config file as YAML, which knows the line of every key. No message quotes a line, since it may hold a key. */
 export class ConfigSource {
@@ -18,25 +25,24 @@ export class ConfigSource {
   readonly #lines = new LineCounter();
   readonly #document: Document;
 
-  constructor(path: string) {
+  constructor(path: string, bytes: Buffer) {
+    if (!isUtf8(bytes) || bytes.includes(0)) throw new UsageError(`${path} is not UTF-8 text. Save it as UTF-8.`);
     this.#path = path;
-    this.#text = readText(path);
-    // The parser's own check for repeated keys takes quadratic time.
-    const options = { lineCounter: this.#lines, merge: true, uniqueKeys: false, prettyErrors: false };
-    this.#document = parseDocument(this.#text, options);
+    this.#text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+    this.#document = parseDocument(this.#text, { ...YAML_OPTIONS, lineCounter: this.#lines });
     const [error] = [...this.#document.errors, ...this.#document.warnings];
-    if (error) throw new UsageError(`${path}:${this.#lineAt(error.pos[0])}: ${this.#explain(error)}`);
-    this.#refuseRepeatedKeys();
+    if (error) this.#fail(error.pos[0], this.#explain(error));
+    checkStructure(this.#document.contents, ({ range }, problem) => this.#fail(range?.[0] ?? 0, problem));
     try {
-      this.value = this.#document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS }) ?? {};
-    } catch (error) {
-      throw new UsageError(`${path}: ${messageOf(error)}`);
+      this.value = this.#document.toJS({ maxAliasCount: -1 }) ?? {};
+    } catch {
+      throw new UsageError(`${path}: << must be followed by an alias of settings, like <<: *defaults`);
     }
   }
 
   errorFor(mistakes: Mistake[]): UsageError {
-    const lines = mistakes.slice(0, MISTAKES_TO_SHOW).map(({ path, message }) => {
-      const key = path.length > 0 ? `${path.join(".")}: ` : "";
+    const lines = mistakes.slice(0, MISTAKES_TO_SHOW).map(({ path, shownPath = path, message }) => {
+      const key = shownPath.length > 0 ? `${shownPath.join(".")}: ` : "";
       return printable(`${this.#path}:${this.#lineOf(path)}: ${key}${message}`);
     });
     if (mistakes.length > lines.length) lines.push(`and ${mistakes.length - lines.length} more`);
@@ -63,38 +69,16 @@ export class ConfigSource {
   #explain({ code, pos }: YAMLError): string {
     const line = this.#text.split("\n")[this.#lineAt(pos[0]) - 1] ?? "";
     if (code === "TAB_AS_INDENT") return "YAML does not allow a tab here; indent with spaces";
+    if (line.includes("\u00a0")) return "this line has a no-break space; type an ordinary space instead";
+    if (line.startsWith("```")) return "remove the ``` lines around the config";
     if (/[{[].*[^"']\$\{/.test(line)) return 'inside braces, a reference needs quotes: "${NAME}"';
+    if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
     if (code === "MULTIPLE_DOCS") return "the config must be one YAML document; remove this ---";
     const problem = code.toLowerCase().replaceAll("_", " ");
     return `this is not valid YAML (${problem}); check the indentation, quotes and brackets here and on the line above`;
   }
 
-  #refuseRepeatedKeys(): void {
-    visit(this.#document, {
-      Map: (_, map) => {
-        const seen = new Set<string>();
-        for (const { key } of map.items) {
-          if (!isScalar(key)) continue;
-          const name = String(key.value);
-          const place = `${this.#path}:${this.#lineAt(key.range?.[0] ?? 0)}: ${printable(name)}`;
-          if (seen.has(name)) throw new UsageError(`${place}: appears twice; remove one`);
-          if (name === "__proto__") throw new UsageError(`${place}: is not a valid name`);
-          seen.add(name);
-        }
-      },
-    });
+  #fail(offset: number, problem: string): never {
+    throw new UsageError(printable(`${this.#path}:${this.#lineAt(offset)}: ${problem}`));
   }
-}
-
-function readText(path: string): string {
-  let bytes: Buffer;
-  try {
-    if (statSync(path).size > MAX_CONFIG_BYTES) throw new Error(`it is larger than ${MAX_CONFIG_BYTES / 2 ** 20} MiB`);
-    bytes = readFileSync(path);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") throw new UsageError(`There is no ${path}. Run chio init, or pass --project DIR.`);
-    throw new UsageError(`Cannot read ${path}: ${messageOf(error)}`);
-  }
-  if (!isUtf8(bytes) || bytes.includes(0)) throw new UsageError(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
 }

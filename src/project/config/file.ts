@@ -1,0 +1,39 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, messageOf, UsageError } from "../../core/errors.js";
+import { MAX_CONFIG_BYTES } from "../../core/limits.js";
+import { CONFIG_FILE } from "../paths.js";
+import type { Environment } from "./environment.js";
+import type { LoadedConfig } from "./load.js";
+
+/** `chio.yaml` as it was at one moment. The parser loads only on demand, since it takes longer than most commands. */
+export class ConfigFile {
+  readonly path: string;
+  readonly bytes: Buffer;
+  #loaded: Promise<LoadedConfig> | undefined;
+
+  constructor(
+    readonly directory: string,
+    readonly environment: Environment,
+  ) {
+    this.path = join(directory, CONFIG_FILE);
+    this.bytes = readBytes(this.path);
+  }
+
+  /** Rejects with a UsageError that gives the line, the key and the fix for each mistake. */
+  load(): Promise<LoadedConfig> {
+    this.#loaded ??= import("./load.js").then(({ loadConfig }) => loadConfig(this));
+    return this.#loaded;
+  }
+}
+
+function readBytes(path: string): Buffer {
+  try {
+    if (statSync(path).size > MAX_CONFIG_BYTES) throw new Error(`it is larger than ${MAX_CONFIG_BYTES / 2 ** 20} MiB`);
+    return readFileSync(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") throw new UsageError(`There is no ${path}. Run chio init, or pass --project DIR.`);
+    if (codeOf(error) === "ENOTDIR") throw new UsageError(`There is no ${path}. Name the folder, not a file in it.`);
+    throw new UsageError(`Cannot read ${path}: ${messageOf(error)}`);
+  }
+}

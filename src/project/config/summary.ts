@@ -1,0 +1,59 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
+import { VERSION } from "../version.js";
+import type { ConfigFile } from "./file.js";
+
+/** All that most commands need of a valid config. The last one is kept in `.chio/`, so it must hold no secret. */
+export interface ConfigSummary {
+  /** As typed, so that a copy of the project's folder uses its own ledger. */
+  store: string;
+  policyHash: string;
+  /** The names of the variables that loading read. Those of secrets are not among them. */
+  variables: string[];
+  /** Covers everything that loading depends on. */
+  fingerprint: string;
+}
+
+/** Parses the file only if it, or a variable that it depends on, has changed since `last`. */
+export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise<ConfigSummary> {
+  if (last && last.fingerprint === fingerprintOf(file, last.variables)) return last;
+  const { config, policyHash, variables, source } = await file.load();
+  const store = config.store ?? DEFAULT_STORE;
+  const [before, after] = [resolve(file.directory, last?.store ?? store), resolve(file.directory, store)];
+  if (existsSync(before) && !existsSync(after)) {
+    const message =
+      `would start a new ledger, with every budget unspent. Stop the gateways and move ${before} to ${after}, ` +
+      "or delete it to start afresh";
+    throw source.errorFor([{ path: ["store"], message }]);
+  }
+  return { store, policyHash, variables, fingerprint: fingerprintOf(file, variables) };
+}
+
+function fingerprintOf({ bytes, environment }: ConfigFile, variables: string[]): string {
+  const context = JSON.stringify([VERSION, variables.map((name) => environment[name])]);
+  return createHash("sha256").update(context).update(bytes).digest("hex");
+}
+
+export function recallSummary(directory: string): ConfigSummary | undefined {
+  try {
+    const summary: ConfigSummary = JSON.parse(readFileSync(join(directory, SUMMARY_FILE), "utf8"));
+    return typeof summary.store === "string" && Array.isArray(summary.variables) ? summary : undefined;
+  } catch {
+    // The config is parsed instead, and the summary written again.
+    return undefined;
+  }
+}
+
+export function rememberSummary(directory: string, summary: ConfigSummary): void {
+  const path = join(directory, SUMMARY_FILE);
+  const draft = `${path}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, JSON.stringify(summary), { mode: 0o600 });
+    renameSync(draft, path);
+  } catch {
+    // A full disk must not stop a command that only reads. The next one parses the config again.
+    if (existsSync(draft)) rmSync(draft);
+  }
+}
