@@ -46,5 +46,6 @@ function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   const isExpected = error instanceof UsageError || error instanceof Refusal || codeOf(error)?.startsWith("E");
   console.error(isExpected && error instanceof Error ? `chio: ${error.message}` : error);
+  if (codeOf(error) === "EACCES") console.error("Run chio as the user who owns the project's folder and its .chio/.");
   return error instanceof UsageError ? 2 : 1;
 }

@@ -50,11 +50,18 @@ function endOfValue(text: string, start: number): number | undefined {
   for (let match = STRUCTURE.exec(text); match; match = STRUCTURE.exec(text)) {
     // A line that was cut short must not swallow the receipts after it.
     if (match[0] === "\n") return match.index;
-    if (match[0] === '"') STRUCTURE.lastIndex = endOfString(text, match.index) + 1;
+    if (match[0] === '"') STRUCTURE.lastIndex = afterString(text, match.index);
     else depth += match[0] === "{" ? 1 : -1;
     if (depth === 0) return STRUCTURE.lastIndex;
   }
   return undefined;
+}
+
+/** A string cannot span lines, so one that was cut short ends with its line. */
+function afterString(text: string, start: number): number {
+  const end = endOfString(text, start);
+  const lineEnd = text.slice(start, end).indexOf("\n");
+  return lineEnd < 0 ? end + 1 : start + lineEnd;
 }
 
 function countLines(text: string, from: number, to: number): number {

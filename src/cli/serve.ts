@@ -1,5 +1,5 @@
 import type { Environment } from "../project/config/environment.js";
-import { DEFAULT_LISTEN, type ListenAddress } from "../project/listen.js";
+import type { ListenAddress } from "../project/listen.js";
 import { Project } from "../project/project.js";
 import type { RunningServer } from "../server/server.js";
 
@@ -24,13 +24,12 @@ export async function startGateway(directory: string, listen?: ListenAddress, en
     import("../server/server.js"),
   ]);
   try {
-    const { config, source } = await project.file.load();
     if (project.configState.status === "unapplied") {
       console.error("chio: this chio.yaml was superseded, so the store's newer config is kept. To go back: chio apply");
     }
     const { mistakes } = (await project.runtime()).policy;
-    if (mistakes.length > 0) throw source.errorFor(mistakes);
-    return { project, ...(await startServer(project, listen ?? config.listen ?? DEFAULT_LISTEN)) };
+    if (mistakes.length > 0) throw (await project.file.load()).source.errorFor(mistakes);
+    return { project, ...(await startServer(project, listen ?? project.listen)) };
   } catch (error) {
     await project.close();
     throw error;

@@ -24,11 +24,13 @@ export async function verify(file: string, options: VerifyOptions): Promise<void
     checked++;
     if (failure === undefined) continue;
     failed++;
+    // Set at once, since a reader such as `head` can end this process early.
+    process.exitCode = 1;
     await print(printable(`line ${line}: ${failure}`));
   }
   const claim = options.spend ? "authoritative spend" : "verified";
   await print(checked === 0 ? `${file} holds no receipt.` : `${checked - failed} of ${checked} ${claim}`);
-  if (failed > 0 || checked === 0) process.exitCode = 1;
+  if (checked === 0) process.exitCode = 1;
 }
 
 export function parsePublicKey(typed: string): string {

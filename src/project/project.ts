@@ -10,6 +10,7 @@ import type { Environment } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
 import { type ConfigSummary, recallSummary, rememberSummary, summarize } from "./config/summary.js";
 import { History } from "./history.js";
+import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
 import type { Runtime } from "./runtime.js";
@@ -43,6 +44,8 @@ export class Project extends Operator {
   readonly ledger: Ledger;
   /** @internal */
   file: ConfigFile;
+  /** @internal */
+  readonly listen: ListenAddress;
   readonly #store: string;
   /** The hash of the policy in the file, or what is wrong with it. */
   #inFile: string | UsageError;
@@ -56,6 +59,7 @@ export class Project extends Operator {
     this.ledger = ledger;
     this.publicKey = publicKey;
     this.file = file;
+    this.listen = summary.listen ?? DEFAULT_LISTEN;
     this.#store = resolve(file.directory, summary.store);
     this.#inFile = mistake ?? summary.policyHash;
     this.#policyHash = head?.policyHash;
@@ -70,7 +74,7 @@ export class Project extends Operator {
     const project = new Project(opened, file, located);
     try {
       if (located.summary !== last) rememberSummary(directory, located.summary);
-      if (role === "gateway") await project.#apply(file, "start");
+      if (role === "gateway" && project.configState.status !== "applied") await project.#apply(file, "start");
       else if (!opened.head) await project.#apply(file, "first_use");
       return project;
     } catch (error) {

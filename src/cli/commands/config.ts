@@ -63,7 +63,8 @@ async function init(directory: string): Promise<void> {
 const NAMES_TO_SHOW = 20;
 
 function describeChange(result: PolicyResult): string {
-  if (result.status !== "applied") return "The config is already in force.";
+  if (result.status !== "applied")
+    return "Applied. The config was already in force, apart from any key that it spells out.";
   const lines = (["added", "changed", "removed"] as const).flatMap((change) => {
     const names = result[change];
     const more = names.length > NAMES_TO_SHOW ? ` and ${names.length - NAMES_TO_SHOW} more` : "";

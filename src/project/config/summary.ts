@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { ListenAddress } from "../listen.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
 import { VERSION } from "../version.js";
 import type { ConfigFile } from "./file.js";
@@ -9,6 +10,7 @@ import type { ConfigFile } from "./file.js";
 export interface ConfigSummary {
   /** As typed, so that a copy of the project's folder uses its own ledger. */
   store: string;
+  listen?: ListenAddress;
   policyHash: string;
   /** The names of the variables that loading read. Those of secrets are not among them. */
   variables: string[];
@@ -28,7 +30,7 @@ export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise
       "or delete it to start afresh";
     throw source.errorFor([{ path: ["store"], message }]);
   }
-  return { store, policyHash, variables, fingerprint: fingerprintOf(file, variables) };
+  return { store, listen: config.listen, policyHash, variables, fingerprint: fingerprintOf(file, variables) };
 }
 
 function fingerprintOf({ bytes, environment }: ConfigFile, variables: string[]): string {
