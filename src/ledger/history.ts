@@ -2,6 +2,7 @@ import { UsageError } from "../core/errors.js";
 import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
 import type { Outcome } from "../receipts/receipt.js";
 import type { Ledger } from "./ledger.js";
+import { ID_INDEX_RUN } from "./schema.js";
 import type { SqlValue } from "./store.js";
 
 export interface ReceiptFilter {
@@ -53,16 +54,20 @@ const CANDIDATES_TO_SHOW = 5;
  */
 export async function findReceipt(ledger: Ledger, typed: string): Promise<StoredReceipt> {
   const { prefix, suffix } = splitAbbreviation(typed.replace(/^\s*(req|hold)-/i, "rcpt-"));
-  const column = prefix.startsWith("rcpt-") ? "short_id" : "id";
-  const indexed = column === "id" ? "substr(id, 1, 8)" : column;
-  const start = column === "id" ? prefix.slice(0, 8) : prefix;
-  const matches = await ledger.query<StoredReceipt & { name: string }>({
-    sql: `SELECT seq, json, ${column} AS name FROM receipts
-      WHERE ${indexed} >= ? AND ${indexed} < ? AND ${column} LIKE ? LIMIT ?`,
-    params: [start, `${start}~`, `${prefix}%${suffix}`, CANDIDATES_TO_SHOW],
-  });
+  const [sql, start] = prefix.startsWith("rcpt-") ? [BY_SHORT_ID, prefix] : [BY_ID, prefix.slice(0, 8)];
+  const params = [start, `${start}~`, `${prefix}%${suffix}`, CANDIDATES_TO_SHOW];
+  const matches = await ledger.query<StoredReceipt & { name: string }>({ sql, params });
   return theOnly(matches, "receipt", typed, (match) => match.name);
 }
+
+const BY_SHORT_ID = `SELECT seq, json, short_id AS name FROM receipts
+  WHERE short_id >= ? AND short_id < ? AND short_id LIKE ? LIMIT ?`;
+
+const BY_ID = `WITH RECURSIVE runs (run) AS (
+    SELECT MAX(seq) / ${ID_INDEX_RUN} FROM receipts UNION ALL SELECT run - 1 FROM runs WHERE run > 0
+  )
+  SELECT seq, json, id AS name FROM runs CROSS JOIN receipts
+  WHERE seq / ${ID_INDEX_RUN} = run AND substr(id, 1, 8) >= ? AND substr(id, 1, 8) < ? AND id LIKE ? LIMIT ?`;
 
 /** Reads `abc`, `abc…def` or `abc...def`. Ids have only letters, digits and hyphens. */
 export function splitAbbreviation(typed: string): { prefix: string; suffix: string } {

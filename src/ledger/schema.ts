@@ -7,6 +7,12 @@ export interface Dialect {
 }
 
 /**
+ * Receipt ids are hashes, so one index of them all would dirty a page for every receipt. They are
+ * indexed within each run of this many instead, and a search asks every run.
+ */
+export const ID_INDEX_RUN = 1024;
+
+/**
  * The schema's versions, oldest first: a ledger at version N has run the first N. A released entry
  * never changes. The same goes for the documents in `rows.ts`, which may only gain optional members.
  */
@@ -34,7 +40,7 @@ export function migrations({ text, sequence }: Dialect): string[] {
       spent BIGINT NOT NULL,
       json TEXT NOT NULL
     );
-    CREATE INDEX receipts_by_id ON receipts (substr(id, 1, 8));
+    CREATE INDEX receipts_by_id ON receipts ((seq / ${ID_INDEX_RUN}), substr(id, 1, 8));
     CREATE UNIQUE INDEX receipts_by_short_id ON receipts (short_id);
     CREATE INDEX receipts_by_time ON receipts (at);
     CREATE INDEX receipts_by_agent ON receipts (agent, seq);
