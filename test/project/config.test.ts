@@ -67,6 +67,7 @@ test.each([
   [`timezone: CST\n${TEAM}`, '1: timezone: "CST" is not a time zone\'s full name'],
   [`timezone:\u00a0UTC\n${TEAM}`, "1: this line has a no-break space"],
   ["agents:\n\tteam: { budget: USD 2 }", "2: YAML does not allow a tab"],
+  [`${TEAM}---\n${TEAM}`, "3: the config must be one YAML document"],
   ["", "1: agents: needs at least one agent"],
 ])("a mistake gets its line, key and fix: %j", (text, expected) => {
   expect(messageFor(text)).toContain(expected);
@@ -115,7 +116,7 @@ describe("limits", () => {
     ["aliases that nest", aliases(300, 1), "200 deep at most"],
     ["an alias inside its anchor", "agents: &a { team: *a }", "1: * starts an alias"],
     ["deep brackets", `agents: ${"[".repeat(300)}${"]".repeat(300)}`, "200 deep at most"],
-    ["brackets deeper than the stack", `agents: ${"[".repeat(5000)}${"]".repeat(5000)}`, "200 deep at most"],
+    ["a million brackets", `agents: ${"[".repeat(1_000_000)}`, "200 deep at most"],
   ])("%s are refused", (_, text, expected) => {
     expect(messageFor(text)).toContain(expected);
   });

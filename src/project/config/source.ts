@@ -1,6 +1,19 @@
 import { isUtf8 } from "node:buffer";
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
+import {
+  Composer,
+  type CST,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  type YAMLError,
+} from "yaml";
 import { UsageError } from "../../core/errors.js";
+import { MAX_JSON_DEPTH } from "../../core/limits.js";
 import { printable } from "../../core/text.js";
 import type { Mistake } from "./schema.js";
 import { checkStructure, TOO_DEEP } from "./structure.js";
@@ -14,7 +27,6 @@ const YAML_OPTIONS = {
   // The parser's own check for repeated keys takes quadratic time.
   uniqueKeys: false,
   resolveKnownTags: false,
-  prettyErrors: false,
 };
 
 /** The config file as YAML, which knows the line of every key. No message quotes a line, since it may hold a key. */
@@ -29,7 +41,7 @@ export class ConfigSource {
     if (!isUtf8(bytes) || bytes.includes(0)) throw new UsageError(`${path} is not UTF-8 text. Save it as UTF-8.`);
     this.#path = path;
     this.#text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
-    this.#document = parseDocument(this.#text, { ...YAML_OPTIONS, lineCounter: this.#lines });
+    this.#document = this.#parse();
     const [error] = [...this.#document.errors, ...this.#document.warnings];
     if (error) this.#fail(error.pos[0], this.#explain(error));
     checkStructure(this.#document.contents, ({ range }, problem) => this.#fail(range?.[0] ?? 0, problem));
@@ -47,6 +59,25 @@ export class ConfigSource {
     });
     if (mistakes.length > lines.length) lines.push(`and ${mistakes.length - lines.length} more`);
     return new UsageError(lines.join("\n"));
+  }
+
+  #parse(): Document {
+    const [document, another] = new Composer(YAML_OPTIONS).compose(this.#tokens(), true, this.#text.length);
+    if (!document) throw new Error("the composer was told to yield a document");
+    if (another) this.#fail(another.range[0], "the config must be one YAML document; remove this ---");
+    return document;
+  }
+
+  /** Stops deep nesting as it is read, since the parser's time grows with the square of the depth. */
+  *#tokens(): Generator<CST.Token> {
+    const parser = new Parser(this.#lines.addNewLine);
+    this.#lines.addNewLine(0);
+    for (const lexeme of new Lexer().lex(this.#text)) {
+      yield* parser.next(lexeme);
+      // Besides the collections, the stack holds the document and a scalar.
+      if (parser.stack.length > MAX_JSON_DEPTH + 2) this.#fail(parser.offset, TOO_DEEP);
+    }
+    yield* parser.end();
   }
 
   /** The line of the deepest key on the path that the file has. */
@@ -72,8 +103,6 @@ export class ConfigSource {
     if (line.includes("\u00a0")) return "this line has a no-break space; type an ordinary space instead";
     if (line.startsWith("```")) return "remove the ``` lines around the config";
     if (/[{[].*[^"']\$\{/.test(line)) return 'inside braces, a reference needs quotes: "${NAME}"';
-    if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
-    if (code === "MULTIPLE_DOCS") return "the config must be one YAML document; remove this ---";
     const problem = code.toLowerCase().replaceAll("_", " ");
     return `this is not valid YAML (${problem}); check the indentation, quotes and brackets here and on the line above`;
   }
