@@ -89,3 +89,7 @@ export const STREAM_LINGER_MS = SECOND_MS;
 export const MAX_REPLY_BYTES = 256 * MIB;
 /** A token count only improves a hold, so it is not worth a long wait. */
 export const TOKEN_COUNT_MS = 5 * SECOND_MS;
+/** A request up to this size stays in memory until its reply ends, since letting go of it would cost more time. */
+export const MAX_KEPT_BODY_BYTES = 16 * KIB;
+/** How far a reply may run ahead of its reader in the library's `fetch`, where no socket holds it back. */
+export const FETCH_BUFFER_BYTES = 64 * KIB;

@@ -32,8 +32,15 @@ function callerOf(request: FastifyRequest): Caller {
   return request.getDecorator<Caller>("caller");
 }
 
-export function clientRequestOf({ method, url, headers, body }: FastifyRequest): ClientRequest {
+export function clientRequestOf(request: FastifyRequest): ClientRequest {
+  const { method, url, headers } = request;
   const mark = url.indexOf("?");
   const [path, query] = mark < 0 ? [url, ""] : [url.slice(0, mark), url.slice(mark + 1)];
-  return { method, path, query, headers, body: Buffer.isBuffer(body) ? body : NO_BODY };
+  return { method, path, query, headers, takeBody: () => takeBody(request) };
+}
+
+function takeBody(request: FastifyRequest): Buffer {
+  const { body } = request;
+  request.body = undefined;
+  return Buffer.isBuffer(body) ? body : NO_BODY;
 }

@@ -9,7 +9,8 @@ export interface ClientRequest {
   /** Without its question mark. */
   query: string;
   headers: RequestHeaders;
-  body: Buffer;
+  /** Gives the body once and forgets it, since a request outlives its body by the whole length of the reply. */
+  takeBody(): Buffer;
 }
 
 /** The part of Node's ServerResponse that a reply needs. */

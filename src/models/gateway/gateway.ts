@@ -3,7 +3,6 @@ import { JsonDocument } from "../../core/json-document.js";
 import { MAX_REQUEST_BYTES, PROVIDER_SILENCE_MS } from "../../core/limits.js";
 import { Refusal } from "../../core/refusal.js";
 import { printable } from "../../core/text.js";
-import { Hangup } from "../../kernel/call.js";
 import type { Kernel } from "../../kernel/kernel.js";
 import type { Caller } from "../../ledger/rules/admission.js";
 import { HistorySizes } from "../bounding/history.js";
@@ -33,7 +32,7 @@ export class ModelGateway {
       const endpoint = findEndpoint(request.method, request.path);
       if (!endpoint) await this.#listModels(caller, request, response);
       else if (endpoint.free) await this.#countTokens(caller, parse(endpoint.protocol, request), response);
-      else await this.#call(caller, parse(endpoint.protocol, request), response);
+      else await this.#run(caller, this.#callFor(endpoint.protocol, request, response));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       refuse(request, response, error);
@@ -45,20 +44,16 @@ export class ModelGateway {
     return this.#services.transport.close();
   }
 
-  async #call(caller: Caller, request: ModelRequest, response: ClientResponse): Promise<void> {
-    const hangup = new Hangup();
-    if (response.destroyed) hangup.happen();
-    response.once("close", () => hangup.happen());
-    const call = new ModelCall(this.#services, request, response, hangup);
+  /** Not async, because a suspended frame would keep the parsed request for as long as the reply lasts. */
+  #callFor(protocol: Protocol, request: ClientRequest, response: ClientResponse): ModelCall {
+    return new ModelCall(this.#services, parse(protocol, request), response);
+  }
+
+  async #run(caller: Caller, call: ModelCall): Promise<void> {
     try {
-      const { outcome, receipt } = await this.#kernel.run(caller, call.plan, hangup);
-      if (call.relay) call.relay.deliver(outcome, receipt.id);
-      else response.destroy();
+      call.deliver(await this.#kernel.run(caller, () => call.plan(), call.hangup));
     } catch (error) {
-      if (!(error instanceof Refusal && response.headersSent)) throw error;
-      // The status has gone, so the failure travels in the stream, which must not look finished.
-      if (call.relay?.isSendingEvents) response.end(request.protocol.errorEvent(error.data));
-      else response.destroy();
+      if (!(error instanceof Refusal && call.interrupt(error))) throw error;
     }
   }
 
@@ -88,7 +83,7 @@ export class ModelGateway {
   }
 }
 
-type RequestHead = Omit<ClientRequest, "body" | "query">;
+type RequestHead = Pick<ClientRequest, "method" | "path" | "headers">;
 
 /** Refuses a request in the error shape that its client most likely reads. */
 export function refuse(request: RequestHead, response: ClientResponse, refusal: Refusal): void {
@@ -114,7 +109,8 @@ function protocolOf({ method, path, headers }: RequestHead): Protocol {
   return headers["anthropic-version"] === undefined ? PROTOCOLS.chat : PROTOCOLS.messages;
 }
 
-function parse(protocol: Protocol, { path, query, headers, body }: ClientRequest): ModelRequest {
+function parse(protocol: Protocol, { path, query, headers, takeBody }: ClientRequest): ModelRequest {
+  const body = takeBody();
   if (body.length > MAX_REQUEST_BYTES) throw requestTooLarge();
   if ((headers["content-encoding"] ?? "identity") !== "identity") {
     throw new Refusal("malformed", "A compressed request cannot be bounded. Send it without content-encoding.");

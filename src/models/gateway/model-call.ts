@@ -2,7 +2,17 @@ import { hashJson, sha256Hex } from "../../core/hash.js";
 import { MAX_NAME_LENGTH, MAX_REQUEST_ID_LENGTH, TOKEN_COUNT_MS } from "../../core/limits.js";
 import { Refusal } from "../../core/refusal.js";
 import { MODELS_SERVER, type Resource } from "../../core/resource.js";
-import type { Call, CallRequest, DeniedCall, Hangup, Room } from "../../kernel/call.js";
+import {
+  type Call,
+  type CallRequest,
+  type DeniedCall,
+  Hangup,
+  type Outcome,
+  type Permit,
+  type Room,
+} from "../../kernel/call.js";
+import type { CallResult } from "../../kernel/kernel.js";
+import type { Quote } from "../../ledger/quote.js";
 import type { HistorySizes } from "../bounding/history.js";
 import { type Plan, planCall } from "../bounding/plan.js";
 import type { ModelRequest, RequestHeaders } from "../protocols/protocol.js";
@@ -28,70 +38,114 @@ export interface ModelServices {
 
 const SESSION_HEADERS = ["chio-session-id", "x-claude-code-session-id", "session-id", "session_id"];
 
-/** Turns one model request into a kernel call. */
+/** The way in which the call would be made if the kernel admitted it now. */
+interface Offer {
+  plan: Plan;
+  provider: Provider;
+  countedTokens?: number;
+}
+
+/**
+ * Turns one model request into a kernel call. It is the request's only owner, and lets go of it on
+ * dispatch, so that a slow reply keeps no prompt in memory. What the kernel is given refers only to `this`.
+ */
 export class ModelCall {
-  /** Set once the call has been dispatched. */
-  relay: Relay | undefined;
+  readonly hangup = new Hangup();
   readonly #services: ModelServices;
-  readonly #request: ModelRequest;
-  readonly #client: { response: ClientResponse; hangup: Hangup };
+  readonly #response: ClientResponse;
   readonly #bodyHash: string;
   readonly #requestId: string | undefined;
+  #request: ModelRequest | undefined;
+  #offer: Offer | undefined;
+  #relay: Relay | undefined;
 
-  constructor(services: ModelServices, request: ModelRequest, response: ClientResponse, hangup: Hangup) {
+  constructor(services: ModelServices, request: ModelRequest, response: ClientResponse) {
     this.#services = services;
     this.#request = request;
-    this.#client = { response, hangup };
+    this.#response = response;
     this.#bodyHash = sha256Hex(request.body.bytes);
     this.#requestId = idempotencyKeyOf(request.headers);
+    if (response.destroyed) this.hangup.happen();
+    response.once("close", this.hangup.happen.bind(this.hangup));
   }
 
-  plan = (): Call | DeniedCall => {
-    const { protocol, model } = this.#request;
+  plan(): Call | DeniedCall {
+    const request = beforeDispatch(this.#request);
     try {
       const policy = this.#services.policy();
-      const route = policy.table.route(protocol.api, model);
-      const plan = planCall(this.#request, route, this.#services.history);
-      return this.#callOf(plan, policy.provider(route.provider), this.#summary(plan));
+      const route = policy.table.route(request.protocol.api, request.model);
+      const plan = planCall(request, route, this.#services.history);
+      this.#offer = { plan, provider: policy.provider(route.provider) };
+      return this.#callOf(this.#summary(request, plan), plan.quote);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      return { request: this.#summary(), denial: error.data };
+      return { request: this.#summary(request), denial: error.data };
     }
-  };
+  }
 
-  #callOf(plan: Plan, provider: Provider, request: CallRequest, countedTokens?: number): Call {
+  /** Ends the reply, now that its outcome is durable. A call that was never dispatched has lost its client. */
+  deliver({ outcome, receipt }: CallResult): void {
+    if (this.#relay) this.#relay.deliver(outcome, receipt.id);
+    else this.#response.destroy();
+  }
+
+  /** Tells the client of a failure within a reply that has begun. False if none has, so that a status can. */
+  interrupt(refusal: Refusal): boolean {
+    if (!this.#response.headersSent) return false;
+    this.#relay?.interrupt(refusal);
+    return true;
+  }
+
+  #callOf(summary: CallRequest, quote: Quote): Call {
     return {
-      request,
-      quote: plan.quote,
-      advise: (roomUnits) => plan.advice(roomUnits),
-      tighten: async (room) => {
-        const counted = countedTokens ?? (await this.#countInput(plan, provider, room));
-        const tighter = plan.tighten({ ...room, countedTokens: counted });
-        return tighter.quote.units < plan.quote.units ? this.#callOf(tighter, provider, request, counted) : undefined;
-      },
-      dispatch: ({ nonce }) => {
-        const requestId = nonce.bound_to.request_id;
-        this.relay = new Relay({ request: this.#request, requestId, provider, meter: plan.meter(), ...this.#client });
-        return this.relay.send(this.#services.transport, outgoingOf(provider, this.#request, plan));
-      },
+      request: summary,
+      quote,
+      advise: (roomUnits) => this.#offer?.plan.advice(roomUnits),
+      tighten: (room) => this.#tighten(summary, room),
+      dispatch: (permit) => this.#dispatch(permit),
     };
   }
 
+  async #tighten(summary: CallRequest, room: Room): Promise<Call | undefined> {
+    const offer = beforeDispatch(this.#offer);
+    offer.countedTokens ??= await this.#countInput(offer, room);
+    const tighter = offer.plan.tighten({ ...room, countedTokens: offer.countedTokens });
+    if (tighter.quote.units >= offer.plan.quote.units) return undefined;
+    offer.plan = tighter;
+    return this.#callOf(summary, tighter.quote);
+  }
+
+  #dispatch({ nonce }: Permit): Promise<Outcome> {
+    const request = beforeDispatch(this.#request);
+    const { plan, provider } = beforeDispatch(this.#offer);
+    this.#request = undefined;
+    this.#offer = undefined;
+    this.#relay = new Relay({
+      protocol: request.protocol,
+      isStream: request.stream,
+      requestId: nonce.bound_to.request_id,
+      provider,
+      meter: plan.meter(),
+      response: this.#response,
+      hangup: this.hangup,
+    });
+    return this.#relay.send(this.#services.transport, outgoingOf(provider, request, plan));
+  }
+
   /** Undefined if the provider cannot or does not count, in which case the wide bound stands. */
-  async #countInput(plan: Plan, provider: Provider, { roomUnits }: Room): Promise<number | undefined> {
+  async #countInput({ plan, provider }: Offer, { roomUnits }: Room): Promise<number | undefined> {
     // A call that would only have to wait is counted too, since smaller holds let more calls run at once.
     const counter = plan.counter(Math.min(roomUnits, plan.quote.units - 1));
     if (!counter) return undefined;
     // The call's own query string may ask for a stream.
-    const outgoing = outgoingOf(provider, { headers: this.#request.headers, query: "" }, counter);
+    const outgoing = outgoingOf(provider, { headers: beforeDispatch(this.#request).headers, query: "" }, counter);
     return postFree(this.#services.transport, provider, outgoing, TOKEN_COUNT_MS)
       .then(({ status, body }) => (status === 200 ? counter.read(JSON.parse(body.toString())) : undefined))
       .catch(() => undefined);
   }
 
   /** What the agent asked for, without the prompt. Any change that the gateway makes is in the quote's basis. */
-  #summary(plan?: Plan): CallRequest {
-    const { model, body, headers, protocol } = this.#request;
+  #summary({ model, body, headers, protocol }: ModelRequest, plan?: Plan): CallRequest {
     const parameters = {
       model,
       protocol: protocol.name,
@@ -111,6 +165,11 @@ export class ModelCall {
       sessionId: session && String(session).slice(0, MAX_NAME_LENGTH),
     };
   }
+}
+
+function beforeDispatch<Part>(part: Part | undefined): Part {
+  if (part === undefined) throw new Error("a model call was used after its dispatch");
+  return part;
 }
 
 export function modelResource(name: string): Resource {

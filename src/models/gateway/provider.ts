@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
+import querystring from "node:querystring";
 import type { RequestHeaders } from "../protocols/protocol.js";
 import type { ProviderApi } from "../settings.js";
 
@@ -23,7 +24,9 @@ const PAYER = /^(openai|anthropic)-(organization|project|workspace|user-profile)
 /** These describe the provider's connection, the operator's account, or a gateway further along. */
 const NOT_RELAYED =
   /^(connection|keep-alive|transfer-encoding|upgrade|trailer|content-(length|encoding)|set-cookie|location|alt-svc|strict-transport-security|(proxy|access-control|chio)-.+)$/;
-const KEY_PARAMETERS = /(^|&)\$?(key|api[-_]key|access_token|userProject)=[^&]*/gi;
+const KEY_PARAMETER = /^\$?(key|api[-_]key|access_token|userProject)$/i;
+/** An operator's header can be a credential too, such as Azure's `api-key` or a proxy's token. */
+const CREDENTIAL_HEADER = /auth|key|token|secret|password|cookie/;
 
 const REDACTED = "[redacted]";
 /** A shorter key is a local server's placeholder, such as `ollama`, which a model may well write in an answer. */
@@ -34,8 +37,7 @@ export class Provider {
   readonly origin: string;
   readonly #basePath: string;
   readonly #ownHeaders: Record<string, string>;
-  readonly #key: string;
-  readonly #spellings: string[];
+  readonly #secrets: { inSuccess: string[]; inError: string[] };
 
   constructor(
     readonly name: string,
@@ -50,13 +52,17 @@ export class Provider {
       "content-type": "application/json",
       "accept-encoding": "identity",
     };
-    this.#key = key ?? "";
-    const inJson = JSON.stringify(this.#key).slice(1, -1);
-    this.#spellings = [...new Set([this.#key, inJson, inJson.replaceAll("/", "\\/"), encodeURIComponent(this.#key)])];
+    const credentials = Object.entries(this.#ownHeaders)
+      .filter(([header]) => CREDENTIAL_HEADER.test(header))
+      .map(([, value]) => value.replace(/^(bearer|basic) +/i, ""));
+    this.#secrets = {
+      inSuccess: spellingsOf(credentials, MIN_SECRET_LENGTH.inSuccess),
+      inError: spellingsOf(credentials, MIN_SECRET_LENGTH.inError),
+    };
   }
 
   target(path: string, query = ""): string {
-    const forwarded = query.replace(KEY_PARAMETERS, "").replace(/^&/, "");
+    const forwarded = query.split("&").filter(isNoCredential).join("&");
     return this.#basePath + path + (forwarded && `?${forwarded}`);
   }
 
@@ -74,32 +80,49 @@ export class Provider {
     for (const name in fromProvider) {
       if (NOT_RELAYED.test(name) || PAYER.test(name)) continue;
       const value = String(fromProvider[name]);
-      headers[name] = this.#isSecret(status) ? this.#redact(value) : value;
+      headers[name] = redact(value, this.#secretsIn(status));
     }
     return headers;
   }
 
-  /** The same bytes, unless they hold the key. */
+  /** The same bytes, unless they hold a credential. */
   scrub(bytes: Buffer, status: number): Buffer {
-    if (!this.#isSecret(status) || !this.#spellings.some((spelling) => bytes.includes(spelling))) return bytes;
-    return Buffer.from(this.#redact(bytes.toString("latin1")), "latin1");
+    const secrets = this.#secretsIn(status);
+    if (!secrets.some((secret) => bytes.includes(secret))) return bytes;
+    return Buffer.from(redact(bytes.toString("latin1"), secrets), "latin1");
   }
 
-  /** How many bytes at the end could be the start of the key, and must wait for what follows them. */
+  /** How many bytes at the end could be the start of a credential, and must wait for what follows them. */
   unsafeTail(bytes: Buffer): number {
-    const longest = Math.max(...this.#spellings.map((spelling) => spelling.length));
+    const secrets = this.#secrets.inSuccess;
+    const longest = secrets[0]?.length ?? 0;
     const tail = bytes.toString("latin1", Math.max(0, bytes.length - longest));
     for (let from = 0; from < tail.length; from++) {
-      if (this.#spellings.some((spelling) => spelling.startsWith(tail.slice(from)))) return tail.length - from;
+      if (secrets.some((secret) => secret.startsWith(tail.slice(from)))) return tail.length - from;
     }
     return 0;
   }
 
-  #isSecret(status: number): boolean {
-    return this.#key.length >= (status < 300 ? MIN_SECRET_LENGTH.inSuccess : MIN_SECRET_LENGTH.inError);
+  #secretsIn(status: number): string[] {
+    return status < 300 ? this.#secrets.inSuccess : this.#secrets.inError;
   }
+}
 
-  #redact(text: string): string {
-    return this.#spellings.reduce((scrubbed, spelling) => scrubbed.replaceAll(spelling, REDACTED), text);
-  }
+/** Each secret as it is, in JSON and in a URL. The longest come first, since one may contain another. */
+function spellingsOf(secrets: string[], leastLength: number): string[] {
+  const spellings = secrets
+    .filter((secret) => secret.length >= leastLength)
+    .flatMap((secret) => {
+      const inJson = JSON.stringify(secret).slice(1, -1);
+      return [secret, inJson, inJson.replaceAll("/", "\\/"), encodeURIComponent(secret)];
+    });
+  return [...new Set(spellings)].sort((a, b) => b.length - a.length);
+}
+
+function redact(text: string, secrets: string[]): string {
+  return secrets.reduce((scrubbed, secret) => scrubbed.replaceAll(secret, REDACTED), text);
+}
+
+function isNoCredential(parameter: string): boolean {
+  return !KEY_PARAMETER.test(querystring.unescape(parameter.replace(/=.*/, "")));
 }

@@ -4,14 +4,15 @@ import { ABANDONED_REPLY_MS, CLIENT_STALL_MS, MAX_REPLY_BYTES, STREAM_LINGER_MS 
 import { Refusal } from "../../core/refusal.js";
 import type { Hangup, Outcome } from "../../kernel/call.js";
 import type { Meter } from "../bounding/meter.js";
-import type { ModelRequest } from "../protocols/protocol.js";
+import type { Protocol } from "../protocols/protocol.js";
 import type { ClientResponse } from "./exchange.js";
 import type { Provider } from "./provider.js";
 import { ArrayBody, EventBody, type ReplyBody, WholeBody } from "./reply-bodies.js";
 import type { Ending, Flow, OutgoingRequest, Receiver, Transport } from "./transport.js";
 
 export interface RelayParts {
-  request: ModelRequest;
+  protocol: Protocol;
+  isStream: boolean;
   requestId: string;
   provider: Provider;
   meter: Meter;
@@ -39,11 +40,13 @@ export class Relay implements Receiver {
   }
 
   send(transport: Transport, outgoing: OutgoingRequest): Promise<Outcome> {
-    return new Promise((resolve) => {
+    // No closure may see `outgoing`, or its body would live as long as the closure does.
+    const outcome = new Promise<Outcome>((resolve) => {
       this.#settle = resolve;
-      this.#parts.hangup.listener = () => this.#readOnAlone();
-      this.#flow = transport.post(outgoing, this);
     });
+    this.#parts.hangup.listener = () => this.#onHangup();
+    this.#flow = transport.post(outgoing, this);
+    return outcome;
   }
 
   start(status: number, headers: IncomingHttpHeaders): void {
@@ -92,18 +95,20 @@ export class Relay implements Receiver {
     response.end(rest ?? "");
   }
 
-  /** Whether the client is reading events, and so can be told of a failure in one. */
-  get isSendingEvents(): boolean {
-    return this.#body?.kind === "events";
+  /** The status has gone, so the failure travels in the stream, which must not look finished. */
+  interrupt(refusal: Refusal): void {
+    const { response, protocol } = this.#parts;
+    if (this.#body?.kind === "events") response.end(protocol.errorEvent(refusal.data));
+    else response.destroy();
   }
 
   #bodyFor(status: number, contentType: string): ReplyBody {
-    const { provider, meter, request } = this.#parts;
+    const { provider, meter, protocol, isStream } = this.#parts;
     if (status >= 300) return new WholeBody(provider, status);
     if (contentType.includes("event-stream")) return new EventBody(provider, meter);
-    if (!request.stream) return new WholeBody(provider, status, meter);
+    if (!isStream) return new WholeBody(provider, status, meter);
     if (!contentType.includes("json")) return new EventBody(provider, meter);
-    return request.protocol.api === "gemini" ? new ArrayBody(provider, meter) : new WholeBody(provider, status, meter);
+    return protocol.api === "gemini" ? new ArrayBody(provider, meter) : new WholeBody(provider, status, meter);
   }
 
   #pass(bytes: Buffer): void {
@@ -112,6 +117,8 @@ export class Relay implements Receiver {
     this.#contentHash.update(bytes);
     this.#hasWritten = true;
     if (hangup.hasHappened || response.write(bytes) || this.#stall) return;
+    // Usage can follow the final event, and must not be left unread behind a slow client.
+    if (this.#body?.isOver) return;
     this.#flow?.pause();
     this.#stall = setTimeout(() => response.destroy(), CLIENT_STALL_MS);
     response.once("drain", () => this.#resume());
@@ -124,7 +131,11 @@ export class Relay implements Receiver {
   }
 
   /** The provider bills for a reply that nobody waits for, so it is read to its end to learn the cost. */
-  #readOnAlone(): void {
+  #onHangup(): void {
+    if (!this.#flow?.hasSent) {
+      this.#flow?.abort("the caller left");
+      return;
+    }
     if (!this.#body?.isOver) this.#abortAfter(ABANDONED_REPLY_MS, "abandoned by its client");
     this.#resume();
   }
@@ -153,9 +164,12 @@ export class Relay implements Receiver {
   }
 }
 
-/** Providers explain their own failures in JSON. A proxy's 5xx means only that it lost sight of the call. */
+/**
+ * Providers explain their own failures in JSON. A proxy's 5xx means only that it lost sight of the call,
+ * and a 303 that the call's result is to be had elsewhere.
+ */
 function isProvidersOwnError(status: number, body: Buffer): boolean {
-  if (status < 500) return true;
+  if (status < 500) return status !== 303;
   return [500, 501, 503, 529].includes(status) && /^\s*[[{]/.test(body.toString("latin1", 0, 64));
 }
 

@@ -66,8 +66,10 @@ export class EventBody implements ReplyBody {
   }
 
   finish(isIntact: boolean): Buffer {
-    const passed = isIntact ? this.#take(this.#splitter.finish()) : "";
-    return this.#scrubbed(passed + this.#heldBack);
+    const wholeEvents = this.#heldBack;
+    if (isIntact) this.#take(this.#splitter.finish());
+    // Half an event would run into the error event that follows a failure, and garble it.
+    return this.#scrubbed(this.meter.complete ? this.#heldBack : wholeEvents);
   }
 
   #take(event: string): string {

@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Transform } from "node:stream";
+import type { Readable, Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { Agent, type Dispatcher } from "undici";
 import { codeOf } from "../../core/errors.js";
-import { PROVIDER_CONNECT_MS, PROVIDER_SILENCE_MS } from "../../core/limits.js";
+import { MAX_KEPT_BODY_BYTES, PROVIDER_CONNECT_MS, PROVIDER_SILENCE_MS } from "../../core/limits.js";
 
 export interface OutgoingRequest {
   origin: string;
@@ -24,6 +24,8 @@ export interface Receiver {
 }
 
 export interface Flow {
+  /** While this is false, an abort ends the request as not sent. */
+  readonly hasSent: boolean;
   pause(): void;
   resume(): void;
   abort(cause: string): void;
@@ -39,7 +41,11 @@ export class Transport {
 
   post({ origin, path, headers, body }: OutgoingRequest, receiver: Receiver): Flow {
     const transfer = new Transfer(receiver);
-    this.#agent.dispatch({ origin, path, headers, body, method: "POST" }, transfer);
+    const payload =
+      body.length <= MAX_KEPT_BODY_BYTES
+        ? { headers, body }
+        : { headers: { ...headers, "content-length": String(body.length) }, body: handedOver([body]) };
+    this.#agent.dispatch({ origin, path, method: "POST", ...payload }, transfer);
     return transfer;
   }
 
@@ -47,6 +53,11 @@ export class Transport {
   close(): Promise<void> {
     return this.#agent.destroy();
   }
+}
+
+/** Undici keeps a Buffer until the reply ends. It also takes any iterable, though its types name only Readable. */
+function handedOver(chunks: Buffer[]): Readable {
+  return { [Symbol.iterator]: () => chunks.splice(0).values() } as unknown as Readable;
 }
 
 /** We ask for no compression, but some servers compress regardless. */
@@ -62,14 +73,20 @@ class Transfer implements Dispatcher.DispatchHandler, Flow {
   /** Undici hands this over just before it writes the first byte, so without it nothing was sent. */
   #controller: Dispatcher.DispatchController | undefined;
   #decoder: Transform | undefined;
+  /** Why the connection broke, while the decoder still works through what came before. */
+  #brokenBy: string | undefined;
   #hasEnded = false;
 
   constructor(receiver: Receiver) {
     this.#receiver = receiver;
   }
 
+  get hasSent(): boolean {
+    return this.#controller !== undefined;
+  }
+
   pause(): void {
-    (this.#decoder ?? this.#controller)?.pause();
+    if (!this.#brokenBy) (this.#decoder ?? this.#controller)?.pause();
   }
 
   resume(): void {
@@ -94,8 +111,8 @@ class Transfer implements Dispatcher.DispatchHandler, Flow {
       this.#decoder = DECODERS.get(encoding)?.()
         .on("data", (chunk: Buffer) => this.#hasEnded || this.#receiver.data(chunk))
         .on("drain", () => controller.resume())
-        .on("end", () => this.#end({ kind: "intact" }))
-        .on("error", () => this.abort("bad compression"));
+        .on("end", () => (this.#brokenBy ? this.#fail(this.#brokenBy) : this.#end({ kind: "intact" })))
+        .on("error", () => this.abort(this.#brokenBy ?? "bad compression"));
       if (!this.#decoder) this.abort("unknown content-encoding");
     }
     if (!this.#hasEnded) this.#receiver.start(status, headers);
@@ -113,12 +130,16 @@ class Transfer implements Dispatcher.DispatchHandler, Flow {
   }
 
   onResponseError(_controller: unknown, error: Error): void {
-    this.#fail(codeOf(error) ?? error.name);
+    if (this.#hasEnded) return;
+    this.#brokenBy = codeOf(error) ?? error.name;
+    // The bytes that did arrive may hold the reply's end, and so its cost.
+    if (this.#decoder) this.#decoder.resume().end();
+    else this.#fail(this.#brokenBy);
   }
 
   #fail(cause: string): void {
     this.#decoder?.destroy();
-    this.#end({ kind: this.#controller ? "broken" : "not_sent", cause });
+    this.#end({ kind: this.hasSent ? "broken" : "not_sent", cause });
   }
 
   #end(ending: Ending): void {
