@@ -53,6 +53,9 @@ export const LOG_COLUMNS = [
   "json",
 ] as const satisfies (keyof LogEntry)[];
 
+/** Facts about one physical store, by name. The table is no part of the ledger, so it is never copied. */
+export const FACTS_TABLE = "store_facts";
+
 export interface Changes {
   tables: { table: Table; put: Row[]; deleted: string[] }[];
   log: LogEntry[];
@@ -70,6 +73,8 @@ export interface Transaction extends Reader {
   readonly nowMs: number;
   /** What will back this transaction if its commit succeeds. */
   readonly guarantee: GuaranteeLevel;
+  /** The same as the store's `identity()`. */
+  readonly identity: string;
   /** Makes changes visible to this transaction's own queries. */
   write(changes: Changes): Promise<void>;
   /** Resolves only once the changes are durable. After a rejection they may or may not be. */
@@ -81,5 +86,10 @@ export interface Transaction extends Reader {
 /** Reads outside a transaction see only what is committed. One transaction is open at a time. */
 export interface Store extends Reader {
   begin(): Promise<Transaction>;
+  /**
+   * A fingerprint of this physical store. It outlasts restarts, a move within a disk and the promotion
+   * of a standby, and differs for a copy or a restored backup.
+   */
+  identity(): Promise<string>;
   close(): Promise<void>;
 }

@@ -25,7 +25,11 @@ export function ensureStateFolder(directory: string): void {
 export function loadKernelSeed(directory: string, isNewLedger: boolean): string {
   const path = join(directory, KEY_FILE);
   if (!existsSync(path)) {
-    if (!isNewLedger) throw new UsageError(`The ledger's signing key is missing. Restore ${path} from a backup.`);
+    if (!isNewLedger) {
+      throw new UsageError(
+        `The ledger's signing key is missing. Restore ${path} from a backup, or copy it from another gateway.`,
+      );
+    }
     createOnce(path, `${randomBytes(32).toString("hex")}\n`);
   }
   const seed = readFileSync(path, "utf8").trim();

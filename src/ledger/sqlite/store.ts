@@ -1,12 +1,23 @@
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Statement } from "better-sqlite3";
 import { codeOf } from "../../core/errors.js";
+import { hashJson } from "../../core/hash.js";
 import { STORE_LOCK_WAIT_MS } from "../../core/limits.js";
 import { migrations, refuseNewerSchema } from "../schema.js";
-import { type Changes, LOG_COLUMNS, type Query, type Reader, type Row, type Store, type Table } from "../store.js";
+import {
+  type Changes,
+  FACTS_TABLE,
+  LOG_COLUMNS,
+  type Query,
+  type Reader,
+  type Row,
+  type Store,
+  type Table,
+} from "../store.js";
 
 const Sqlite: typeof import("better-sqlite3") = createRequire(import.meta.url)("better-sqlite3");
 
@@ -20,8 +31,10 @@ export async function openSqliteStore(path: string): Promise<Store> {
 
   // SQLite's own wait for a lock would block the thread, and backs off so far that a busy process starves the rest.
   const writer = new Connection(new Sqlite(path, { timeout: 0 }));
+  let identity: string;
   try {
     await whenUnlocked(() => prepare(writer.database));
+    identity = await whenUnlocked(() => identityOf(writer.database));
   } catch (error) {
     writer.database.close();
     throw error;
@@ -32,11 +45,13 @@ export async function openSqliteStore(path: string): Promise<Store> {
   return {
     read: reader.read,
     query: reader.query,
+    identity: async () => identity,
     async begin() {
       await whenUnlocked(() => writer.statement("BEGIN IMMEDIATE").run());
       return {
         nowMs: Date.now(),
         guarantee: "single_node_atomic",
+        identity,
         read: writer.read,
         query: writer.query,
         write: async (changes) => writer.write(changes),
@@ -72,7 +87,19 @@ function prepare(database: Database): void {
   migrate.immediate();
 }
 
-async function whenUnlocked(attempt: () => void): Promise<void> {
+/**
+ * The file tells a copy from its original. A backup may be written over that very file, so it lacks
+ * the mark, and gets a new one each time that it is restored.
+ */
+function identityOf(database: Database): string {
+  database.exec(`CREATE TABLE IF NOT EXISTS ${FACTS_TABLE} (name TEXT PRIMARY KEY, value TEXT NOT NULL)`);
+  const mark = database.prepare<[], string>(`SELECT value FROM ${FACTS_TABLE} WHERE name = 'mark'`).pluck();
+  if (!mark.get()) database.prepare(`INSERT OR IGNORE INTO ${FACTS_TABLE} VALUES ('mark', ?)`).run(randomUUID());
+  const { ino, birthtimeNs } = statSync(database.name, { bigint: true });
+  return hashJson(["sqlite", `${ino}`, `${birthtimeNs}`, `${mark.get()}`]);
+}
+
+async function whenUnlocked<Result>(attempt: () => Result): Promise<Result> {
   const deadline = performance.now() + STORE_LOCK_WAIT_MS;
   for (;;) {
     try {
