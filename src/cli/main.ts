@@ -4,6 +4,7 @@ import { codeOf, UsageError } from "../core/errors.js";
 import { Refusal } from "../core/refusal.js";
 import { VERSION } from "../project/version.js";
 import { addAgentCommands } from "./commands/agents.js";
+import { addApprovalCommands } from "./commands/approvals.js";
 import { addBudgetCommands } from "./commands/budgets.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
@@ -28,6 +29,7 @@ addGatewayCommands(program);
 addConfigCommands(program);
 addAgentCommands(program);
 addBudgetCommands(program);
+addApprovalCommands(program);
 addReceiptCommands(program);
 
 // A reader such as `head` may leave before the output ends.

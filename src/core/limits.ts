@@ -57,6 +57,40 @@ export const NONCE_LIFETIME_SECONDS = 60;
 /** Rows that a listing or an export reads at a time. */
 export const RECEIPT_PAGE_SIZE = 500;
 
+// Authority
+
+/** How many generations an agent may delegate to, and how many of those may be live, unless its config says. */
+export const DEFAULT_DELEGATION = { depth: 8, children: 1000 };
+/** A child that states no lifetime lasts a working day and the night after it. */
+export const DEFAULT_DELEGATION_MS = 24 * 60 * MINUTE_MS;
+/** Each delegation leaves a row and a receipt, and costs its maker nothing. */
+export const DELEGATION_RATE = { count: 2000, perMs: 24 * 60 * MINUTE_MS };
+/** A delegated agent's full name is made of its ancestors', and is on each of its receipts. */
+export const MAX_DELEGATED_NAME_LENGTH = 64;
+/** PostgreSQL indexes values of up to 2,700 bytes, and a name shares one with a request id. */
+export const MAX_FULL_NAME_BYTES = 1500;
+/** Every call searches its agent's grants. */
+export const MAX_DELEGATED_PATTERNS = 200;
+/** How long the status still lists a delegated agent after it has expired. */
+export const EXPIRED_AGENT_SHOWN_MS = 24 * 60 * MINUTE_MS;
+/** The format's longest life for an approval token. */
+export const APPROVAL_LIFETIME_MS = 60 * MINUTE_MS;
+/** A parked call can wait over a weekend for its decision. */
+export const PENDING_APPROVAL_MS = 3 * 24 * 60 * MINUTE_MS;
+/** No operator would read more from one agent and those that it has delegated to. */
+export const MAX_PENDING_APPROVALS = 100;
+
+// Overload
+
+/** Each call in flight has two sockets and a hold. */
+export const MAX_CALLS_IN_FLIGHT = 10_000;
+/** One agent's share of the ledger's queue, with its delegated agents. It leaves room for a full waiting line. */
+export const MAX_UNDECIDED_CALLS_PER_AGENT = 2000;
+/** Refusals that get receipts of their own. An endless flood adds about 15 MB a day. */
+export const REFUSAL_RECEIPT_RATE = { count: 5000, perMs: 24 * 60 * MINUTE_MS };
+/** How long further refusals are counted before one receipt states their number. */
+export const FLOOD_REPORT_MS = MINUTE_MS;
+
 // Gateway
 
 /** How long a shutdown waits for calls in flight. Those still running then become unknown holds. */

@@ -1,11 +1,11 @@
 /**
- * Every way in which a call can end without a result, in the order that they are checked. Receipts,
+ * Every way in which a call can end without a result, roughly in the order of the checks. Receipts,
  * HTTP, the command line and the docs all use these names. `retry` says whether the same request,
  * sent again shortly, can succeed.
  */
 export const REFUSALS = {
-  unmetered_route: { status: 404, retry: false },
   unknown_key: { status: 401, retry: false },
+  unmetered_route: { status: 404, retry: false },
   too_large: { status: 413, retry: false },
   malformed: { status: 400, retry: false },
   revoked: { status: 403, retry: false },
@@ -14,11 +14,24 @@ export const REFUSALS = {
   scope: { status: 403, retry: false },
   unpriced: { status: 400, retry: false },
   unboundable: { status: 400, retry: false },
+  guard: { status: 403, retry: false },
+  prepayment_required: { status: 403, retry: false },
   duplicate_request: { status: 400, retry: false },
   request_conflict: { status: 400, retry: false },
+  max_calls: { status: 402, retry: false },
+  rate_limit: { status: 429, retry: true },
   per_call: { status: 402, retry: false },
   budget: { status: 402, retry: false },
+  approval_pending: { status: 403, retry: false },
+  approval_denied: { status: 403, retry: false },
+  approval_invalid: { status: 403, retry: false },
+  approval_replayed: { status: 403, retry: false },
   wait_timeout: { status: 429, retry: true },
+  nonce_invalid: { status: 403, retry: false },
+  nonce_mismatch: { status: 403, retry: false },
+  nonce_expired: { status: 403, retry: false },
+  nonce_replayed: { status: 400, retry: false },
+  overloaded: { status: 429, retry: true },
   store_unavailable: { status: 503, retry: true },
   not_configured: { status: 503, retry: false },
   shutting_down: { status: 503, retry: true },
@@ -38,6 +51,8 @@ export interface RefusalData {
   /** The receipt that records the refusal or, for a repeated request, the first call. */
   receiptId?: string;
   requestId?: string;
+  /** What an operator must decide on, or has denied. */
+  approvalId?: string;
   retryAfterSeconds?: number;
   /** For a money refusal, the largest hold that would have been admitted. */
   roomUnits?: number;

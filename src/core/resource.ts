@@ -9,6 +9,9 @@ export const MODELS_SERVER = "models";
 /** The tool server named by receipts for the kernel's own events. */
 export const KERNEL_SERVER = "chio";
 
+/** The name of an agent, a provider or a tool server. It has no slash, so `parent/name` always means a delegated child. */
+export const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+-]*$/u;
+
 export function formatResource({ server, tool }: Resource): string {
   return server === MODELS_SERVER || server === KERNEL_SERVER ? `/${server}/${tool}` : `/tools/${server}/${tool}`;
 }

@@ -49,6 +49,11 @@ export function signCapability(terms: Omit<Capability, "schema" | "issuer" | "si
   return { ...body, signature: issuer.sign(canonicalJson(body)) };
 }
 
+export function signLink(terms: Omit<DelegationLink, "delegator" | "signature">, delegator: Signer): DelegationLink {
+  const link = { ...terms, delegator: delegator.publicKey };
+  return { ...link, signature: delegator.sign(canonicalJson(link)) };
+}
+
 export function hasValidSignature({ signature, algorithm = "ed25519", ...body }: Capability): boolean {
   return algorithm === "ed25519" && verifyJson({ schema: CAPABILITY_SCHEMA, ...body }, signature, body.issuer);
 }

@@ -41,6 +41,13 @@ export class BearerKeys {
     return caller;
   }
 
+  /** Whose any key is, read afresh, since a tool's or the operator's token is checked nowhere else. */
+  async holderOf(key: string | undefined): Promise<Pick<Key, "role" | "holder">> {
+    const row = key === undefined ? undefined : await this.#find(sha256Hex(key));
+    if (!row) throw new Refusal("unknown_key", "This token is not known. An operator makes one with: chio token");
+    return { role: row.role, holder: row.holder };
+  }
+
   #find(hash: string): Promise<Key | undefined> {
     return this.#ledger.read(({ books }) => books.get(keys, hash));
   }

@@ -1,14 +1,16 @@
 import type { Quote } from "../ledger/quote.js";
 import type { Denial } from "../ledger/rules/admission.js";
-import type { CallRequest } from "../ledger/rules/authorize.js";
 import type { Outcome } from "../ledger/rules/close.js";
+import type { CallRequest } from "../ledger/rules/hold-request.js";
 import type { ExecutionNonce } from "../receipts/nonce.js";
 
 export type { CallRequest, Outcome };
 
-/** The money that a call could have once the calls in flight have closed. */
 export interface Room {
+  /** What the call could have once the calls in flight have closed. */
   roomUnits: number;
+  /** What it could have without waiting for them. */
+  freeUnits: number;
   /** Whether the agent has agreed to a smaller request in place of a refusal. */
   lowerCap: boolean;
 }
@@ -18,15 +20,28 @@ export interface Permit {
   heldUnits: number;
 }
 
-/** Anything that costs money. Models, tools and payments all take this one shape. */
-export interface Call {
+/** What guards may inspect of a call. It is never stored. */
+export interface CallInput {
+  readonly arguments: unknown;
+  readonly sizeBytes: number;
+  readonly seller?: string;
+}
+
+/** A call as far as it takes to decide on it. */
+export interface Plan {
   request: CallRequest;
+  input: CallInput;
   /** Absent if no bound can be made, in which case the hold is the per-call cap. */
   quote?: Quote;
   /** Offers the same call under a smaller quote when money is tight, or undefined if it has none. */
-  tighten?(room: Room): Promise<Call | undefined>;
+  tighten?(room: Room): Promise<Plan | undefined>;
   /** A sentence for a refusal that says what would have fitted. */
   advise?(roomUnits: number): string | undefined;
+}
+
+/** Anything that costs money. Models, tools and payments all take this one shape. */
+export interface Call extends Plan {
+  tighten?(room: Room): Promise<Call | undefined>;
   /** Runs at most once, and only after the hold is durable. If it throws, the outcome is unknown. */
   dispatch(permit: Permit): Promise<Outcome>;
 }

@@ -1,3 +1,6 @@
+import type { JsonObject } from "../core/json.js";
+import type { Rate } from "../core/rate.js";
+import type { ApprovalToken, Intent } from "../grants/approval.js";
 import type { Capability } from "../grants/capability.js";
 import type { BudgetAuthority, BudgetWindow, ReceiptMetadata } from "../receipts/metadata.js";
 import type { ExecutionNonce } from "../receipts/nonce.js";
@@ -23,17 +26,29 @@ export const heads = defineTable<Head>("head");
 /** Every policy ever applied, by hash. The ledger does not read the document. */
 export const policies = defineTable<{ id: string; document: object }>("policies");
 
+/** How an agent's calls are handled. A delegated agent has its sponsor's. */
+export interface AgentSettings {
+  timezone: string;
+  waitMs: number;
+  approvalWaitMs: number;
+  allowUnbounded: boolean;
+  lowerCap: boolean;
+  mustPrepay: boolean;
+  delegation: { depth: number; children: number };
+}
+
 /** An agent and its budget, by name. The row outlives the agent's place in the config, and so does its spend. */
-export interface Agent {
+export interface Agent extends AgentSettings {
   id: string;
   /** Its parent first and the root last. */
   ancestors: string[];
+  /** For a delegated agent, its nearest ancestor in the config. */
+  sponsor?: string;
   limit: number;
   per?: Period;
-  timezone: string;
-  waitMs: number;
-  allowUnbounded: boolean;
-  lowerCap: boolean;
+  /** In each window, as with money. */
+  maxCalls?: number;
+  rate?: Rate;
   capability: Capability;
   isRetired: boolean;
   isRevoked: boolean;
@@ -42,7 +57,10 @@ export interface Agent {
   keyEpoch: number;
 }
 
-export const agents = defineTable<Agent>("agents");
+export const agents = defineTable<Agent>("agents", {
+  sponsor: (agent) => agent.sponsor ?? null,
+  live_until: (agent) => (agent.isRevoked ? 0 : agent.capability.expires_at),
+});
 
 /** A bearer key, by its SHA-256. */
 export interface Key {
@@ -63,6 +81,7 @@ export interface Totals {
   kept: number;
   /** Added to the limit by top-ups. */
   granted: number;
+  calls: number;
 }
 
 /** A budget's totals for one quarter of an hour. Any window in any time zone is a run of these. */
@@ -79,6 +98,7 @@ export const slots = defineTable<Slot>("slots", {
   open: (slot) => slot.open,
   kept: (slot) => slot.kept,
   granted: (slot) => slot.granted,
+  calls: (slot) => slot.calls,
 });
 
 /** The sum of a budget's slots in the window where it was last used. */
@@ -98,6 +118,8 @@ export interface Hold {
   state: "open" | "unknown";
   /** The lease of the process that is driving the call, if one is. */
   owner?: string;
+  /** Set once a caller-run call has been let start. */
+  isRedeemed?: boolean;
   agent: string;
   atMs: number;
   exposure: number;
@@ -124,7 +146,52 @@ export interface Charge extends Pick<Hold, "id" | "agent" | "atMs" | "budgets" |
 export const charges = defineTable<Charge>("charges");
 
 /** A request id that an agent has used up. */
-export const requests = defineTable<{ id: string; contentHash: string; holdId: string }>("requests");
+export interface UsedRequest {
+  id: string;
+  contentHash: string;
+  holdId: string;
+  /** The receipt that a call run by its caller was given with its hold. */
+  reservedIn?: string;
+}
+
+export const requests = defineTable<UsedRequest>("requests");
+
+/** A parked request, by a hash of its agent and content. Using its approval deletes it. */
+export interface Approval {
+  id: string;
+  approvalId: string;
+  state: "pending" | "approved" | "denied";
+  agent: string;
+  sponsor: string;
+  requestId: string;
+  /** The largest hold that it covers. */
+  units: number;
+  intent: Intent;
+  intentHash: string;
+  /** As the call's receipt would show them. */
+  parameters: JsonObject;
+  parkedMs: number;
+  decidedMs?: number;
+  expiresMs: number;
+  token?: ApprovalToken;
+}
+
+export const approvals = defineTable<Approval>("approvals", {
+  approval_id: (approval) => approval.approvalId,
+  sponsor: (approval) => approval.sponsor,
+});
+
+/** A token bucket, as the time at which it will be full again. */
+export interface Bucket {
+  id: string;
+  fullAtMs: number;
+  /** Refusals that found the bucket empty, and have yet to be reported. */
+  unrecorded?: { count: number; sinceMs: number };
+}
+
+export const buckets = defineTable<Bucket>("buckets", {
+  unrecorded_since_ms: (bucket) => bucket.unrecorded?.sinceMs ?? null,
+});
 
 /** A running process's last sign of life. */
 export const leases = defineTable<{ id: string; renewedMs: number }>("leases", {

@@ -19,10 +19,17 @@ export const ID_INDEX_RUN = 1024;
 export function migrations({ text, sequence }: Dialect): string[] {
   const documents = (name: string, columns = "") =>
     `CREATE TABLE ${name} (id ${text} PRIMARY KEY, ${columns} doc TEXT NOT NULL);`;
-  const amounts = ["spent", "open", "kept"].map((name) => `${name} BIGINT NOT NULL CHECK (${name} >= 0),`).join(" ");
+  const amounts = ["spent", "open", "kept", "calls"]
+    .map((name) => `${name} BIGINT NOT NULL CHECK (${name} >= 0),`)
+    .join(" ");
   return [
     `
-    ${["head", "policies", "agents", "keys", "balances", "charges", "requests"].map((name) => documents(name)).join("\n")}
+    ${["head", "policies", "keys", "balances", "charges", "requests"].map((name) => documents(name)).join("\n")}
+    ${documents("agents", `sponsor ${text}, live_until BIGINT NOT NULL,`)}
+    CREATE INDEX agents_by_sponsor ON agents (sponsor, live_until);
+    ${documents("approvals", `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL,`)}
+    ${documents("buckets", "unrecorded_since_ms BIGINT,")}
+    CREATE INDEX buckets_to_report ON buckets (unrecorded_since_ms) WHERE unrecorded_since_ms IS NOT NULL;
     ${documents("holds", `owner ${text},`)}
     ${documents("leases", "renewed_ms BIGINT NOT NULL,")}
     ${documents("slots", `budget ${text} NOT NULL, start_ms BIGINT NOT NULL, ${amounts} granted BIGINT NOT NULL,`)}

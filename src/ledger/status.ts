@@ -1,8 +1,10 @@
+import type { JsonObject } from "../core/json.js";
+import { EXPIRED_AGENT_SHOWN_MS } from "../core/limits.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
 import { resourceOf } from "../receipts/describe.js";
 import { splitAbbreviation, theOnly } from "./history.js";
 import type { Ledger } from "./ledger.js";
-import { type Agent, agents, balances, type Hold, holds } from "./rows.js";
+import { type Agent, agents, approvals, balances, type Hold, holds } from "./rows.js";
 import { type Account, accountOf, freeNow, limitOf, lineageOf } from "./rules/accounts.js";
 import { headOf } from "./rules/log.js";
 import { orphanedHolds, sweep } from "./rules/recovery.js";
@@ -20,7 +22,11 @@ export interface BudgetStatus {
   available: string;
   /** What the agent can hold now: `available`, unless an ancestor has less. */
   spendable: string;
-  state: "active" | "frozen" | "revoked";
+  state: "active" | "frozen" | "revoked" | "expired";
+  calls: number;
+  max_calls?: number;
+  /** Only a delegated agent expires. */
+  expires_at?: string;
   parent?: string;
   per?: Period;
   resets_at?: string;
@@ -37,11 +43,29 @@ export interface HoldStatus {
   taken_at: string;
 }
 
+export interface ApprovalStatus {
+  id: string;
+  state: "pending" | "approved" | "denied";
+  agent: string;
+  resource: string;
+  currency: string;
+  /** The most that the call may hold. */
+  amount: string;
+  request_id: string;
+  /** In the agent's own words, if it gave any. */
+  purpose: string;
+  /** As the call's receipt would show them. */
+  parameters: JsonObject;
+  intent_hash: string;
+  parked_at: string;
+  expires_at: string;
+}
+
 /** Every budget, each parent before its children. */
 export async function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
   const read = ledger.reader();
   const { isFrozen } = await read(headOf);
-  const active = (await read(({ books }) => books.select(agents))).filter((agent) => !agent.isRetired);
+  const active = (await read(({ books }) => books.select(agents))).filter(isListed);
   await read(({ books }) => active.map(({ id }) => books.want(balances, id)));
   const accounts = new Map<string, Account>();
   for (const agent of active) accounts.set(agent.id, await read((view) => accountOf(view, agent)));
@@ -67,10 +91,19 @@ export function budgetOf(ledger: Ledger, name: string): Promise<BudgetStatus> {
   });
 }
 
+function isListed({ isRetired, capability }: Agent): boolean {
+  return !isRetired && Date.now() < capability.expires_at * 1000 + EXPIRED_AGENT_SHOWN_MS;
+}
+
+function stateOf(lineage: Agent[], isAllFrozen: boolean): BudgetStatus["state"] {
+  if (lineage.some(({ isRevoked }) => isRevoked)) return "revoked";
+  if (lineage.some(({ capability }) => capability.expires_at * 1000 <= Date.now())) return "expired";
+  return isAllFrozen || lineage.some(({ isFrozen }) => isFrozen) ? "frozen" : "active";
+}
+
 function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean): BudgetStatus {
   const { agent, balance } = account;
   const lineage = [account, ...ancestors];
-  const isFrozen = isAllFrozen || lineage.some((member) => member.agent.isFrozen);
   return {
     name: agent.id,
     currency: CURRENCY,
@@ -79,7 +112,13 @@ function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean):
     held: formatAmount(balance.open + balance.kept),
     available: formatAmount(freeNow(account)),
     spendable: formatAmount(Math.min(...lineage.map(freeNow))),
-    state: lineage.some((member) => member.agent.isRevoked) ? "revoked" : isFrozen ? "frozen" : "active",
+    state: stateOf(
+      lineage.map((member) => member.agent),
+      isAllFrozen,
+    ),
+    calls: balance.calls,
+    max_calls: agent.maxCalls,
+    expires_at: agent.sponsor && isoTime(agent.capability.expires_at * 1000),
     parent: agent.ancestors[0],
     per: agent.per,
     resets_at: resetTime(balance),
@@ -104,10 +143,39 @@ export async function allHolds(ledger: Ledger): Promise<HoldStatus[]> {
 
 /** Finds one hold by a prefix of its id, or of its call's receipt or request id. */
 export async function findHold(ledger: Ledger, typed: string): Promise<HoldStatus> {
+  return byAbbreviatedId(await allHolds(ledger), "hold", "open or unknown hold", typed);
+}
+
+/** Approvals that have been neither used nor outlived, oldest first. */
+export async function allApprovals(ledger: Ledger): Promise<ApprovalStatus[]> {
+  const rows = await ledger.read(({ books }) => books.select(approvals, "TRUE ORDER BY approval_id"));
+  return rows
+    .filter(({ expiresMs }) => Date.now() < expiresMs)
+    .map(({ intent, ...approval }) => ({
+      id: approval.approvalId,
+      state: approval.state,
+      agent: approval.agent,
+      resource: resourceOf({ tool_server: intent.server_id, tool_name: intent.tool_name }),
+      currency: CURRENCY,
+      amount: formatAmount(approval.units),
+      request_id: approval.requestId,
+      purpose: intent.purpose,
+      parameters: approval.parameters,
+      intent_hash: approval.intentHash,
+      parked_at: isoTime(approval.parkedMs),
+      expires_at: isoTime(approval.expiresMs),
+    }));
+}
+
+export async function findApproval(ledger: Ledger, typed: string): Promise<ApprovalStatus> {
+  return byAbbreviatedId(await allApprovals(ledger), "apr", "unused approval", typed);
+}
+
+function byAbbreviatedId<Item extends { id: string }>(items: Item[], tag: string, kind: string, typed: string): Item {
   const { prefix, suffix } = splitAbbreviation(typed);
-  const start = `hold-${prefix.replace(/^(hold|rcpt|req)-/, "")}`;
-  const matches = (await allHolds(ledger)).filter(({ id }) => id.startsWith(start) && id.endsWith(suffix));
-  return theOnly(matches, "open or unknown hold", typed, ({ id }) => id);
+  const start = `${tag}-${prefix.replace(/^(hold|rcpt|req|apr)-/, "")}`;
+  const matches = items.filter(({ id }) => id.startsWith(start) && id.endsWith(suffix));
+  return theOnly(matches, kind, typed, ({ id }) => id);
 }
 
 /** With no gateway running, nothing else would notice that a process has died. */

@@ -16,6 +16,17 @@ const SLOT_MS = 15 * 60_000;
 /** The calendar period around a moment, in a time zone. Weeks start on Monday. */
 export function windowAt(atMs: number, per: Period | undefined, timezone: string): Window {
   if (per === undefined) return LIFE;
+  const key = `${per} ${timezone}`;
+  const last = lastWindows.get(key);
+  const window = last && contains(last, atMs) ? last : calendarWindow(atMs, per, timezone);
+  lastWindows.set(key, window);
+  return window;
+}
+
+/** Thousands of budgets can share one window. */
+const lastWindows = new Map<string, Window>();
+
+function calendarWindow(atMs: number, per: Period, timezone: string): Window {
   // Loaded on use: a balance remembers its window, so most commands never compute one.
   const { DateTime }: typeof import("luxon") = createRequire(import.meta.url)("luxon");
   const moment = DateTime.fromMillis(atMs, { zone: timezone });

@@ -6,10 +6,22 @@ import type { Ledger } from "../ledger/ledger.js";
 import type { Operation } from "../ledger/operation.js";
 import type { Key } from "../ledger/rows.js";
 import { correctCharge, settleHold, topUp } from "../ledger/rules/adjustments.js";
-import { issueKey, revoke, setFrozen } from "../ledger/rules/agents.js";
-import { allBudgets, allHolds, type BudgetStatus, findHold, type HoldStatus } from "../ledger/status.js";
+import { activeAgent, issueKey, revoke, revokeTokens, setFrozen } from "../ledger/rules/agents.js";
+import { decideApproval } from "../ledger/rules/approvals.js";
+import {
+  type ApprovalStatus,
+  allApprovals,
+  allBudgets,
+  allHolds,
+  type BudgetStatus,
+  findApproval,
+  findHold,
+  type HoldStatus,
+} from "../ledger/status.js";
 import type { SealedReceipt } from "../receipts/sealing.js";
+import type { Child, ChildTerms } from "./delegation.js";
 import type { DescribedReceipt, History } from "./history.js";
+import { readPolicy } from "./stored-policy.js";
 
 /** What an operator can see and do. Each change gives the signed receipt that records it. Money is text: `USD 2.50`. */
 export class Operator {
@@ -54,6 +66,51 @@ export class Operator {
   /** A new key for an agent, whose earlier keys go on working. It cannot be shown again. */
   token(agent: string): Promise<string> {
     return this.#issue("agent", agent);
+  }
+
+  /** A token with which a tool server redeems and reconciles the nonces issued for it. */
+  async toolToken(server: string): Promise<string> {
+    const known = Object.keys((await readPolicy(this.#ledger)).policy.tools);
+    if (known.includes(server)) return this.#issue("tool", server);
+    throw new UsageError(
+      `There is no tool server "${server}" under tools${known.length > 0 ? `, only ${known.join(", ")}` : ""}.`,
+    );
+  }
+
+  /** A token that acts as the operator over HTTP. */
+  controlToken(): Promise<string> {
+    return this.#issue("control", "");
+  }
+
+  revokeToolTokens(server: string): Promise<DescribedReceipt> {
+    return this.#record(revokeTokens, { role: "tool", holder: server });
+  }
+
+  revokeControlTokens(): Promise<DescribedReceipt> {
+    return this.#record(revokeTokens, { role: "control", holder: "" });
+  }
+
+  /** Makes a narrower, expiring child of an agent, with a key of its own. */
+  async delegate(parent: string, terms: ChildTerms): Promise<Child> {
+    await this.#ledger.read((view) => activeAgent(view, parent));
+    return (await import("./delegation.js")).delegateChild(this.#ledger, { agent: parent }, terms);
+  }
+
+  /** The calls that await a decision, oldest first. */
+  async approvals(): Promise<ApprovalStatus[]> {
+    return (await allApprovals(this.#ledger)).filter(({ state }) => state === "pending");
+  }
+
+  /** Lets one parked request through, once, within the hour. */
+  async approve(id: string): Promise<DescribedReceipt> {
+    return this.#record(decideApproval, {
+      approvalId: (await findApproval(this.#ledger, id)).id,
+      decision: "approved",
+    });
+  }
+
+  async deny(id: string): Promise<DescribedReceipt> {
+    return this.#record(decideApproval, { approvalId: (await findApproval(this.#ledger, id)).id, decision: "denied" });
   }
 
   /** Ends every key of an agent and its descendants. A new token lets an agent start again. */

@@ -12,3 +12,7 @@ export type GuaranteeLevel = (typeof GUARANTEE_LEVELS)[number];
 export function guaranteeRank(level: unknown): number {
   return (GUARANTEE_LEVELS as readonly unknown[]).indexOf(level);
 }
+
+export function weakerGuarantee(one: GuaranteeLevel, another: GuaranteeLevel): GuaranteeLevel {
+  return guaranteeRank(one) <= guaranteeRank(another) ? one : another;
+}

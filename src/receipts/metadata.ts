@@ -16,6 +16,11 @@ export interface ReceiptMetadata {
   budgets?: BudgetWindow[];
   ledger_event?: LedgerEvent;
   execution_nonce?: ExecutionNonce;
+  /** The hash of the governed intent that the caller stated. */
+  intent_hash?: string;
+  /** The operator's signed approval, which this call used up. */
+  approval?: object;
+  /** `unconfined`, or the confinement that the kernel itself set up for the caller. */
   confinement?: string;
 }
 
@@ -72,6 +77,8 @@ export interface BudgetTerms {
   per?: string;
   timezone?: string;
   parent?: string;
+  max_calls?: number;
+  expires_at?: number;
 }
 
 /** A change to balances or limits outside a call. With these, an export gives the state of every budget. */
@@ -94,11 +101,18 @@ export interface LedgerEvent {
   terms?: BudgetTerms[];
   /** Agents that the event applies to, when it moves no money. */
   agents?: string[];
+  approval_id?: string;
+  approval?: object;
+  count?: number;
 }
 
 export type LedgerEventType =
   | "config_applied"
   | "key_issued"
+  | "delegation"
+  | "approval_requested"
+  | "approval_decided"
+  | "refusals_dropped"
   | "revoked"
   | "frozen"
   | "unfrozen"

@@ -1,19 +1,40 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { JsonDocument } from "../core/json-document.js";
+import { Refusal } from "../core/refusal.js";
 import type { Caller } from "../ledger/rules/admission.js";
 import { budgetOf } from "../ledger/status.js";
 import type { ClientRequest } from "../models/gateway/exchange.js";
+import { type ChildTerms, delegateChild } from "../project/delegation.js";
 import type { Project } from "../project/project.js";
 import type { Runtime } from "../project/runtime.js";
 import { presentedKey } from "./credentials.js";
 
 const NO_BODY = Buffer.alloc(0);
 
+/** What a listener says of whoever calls through it. */
+export interface Door {
+  /** Serves only this key's agent, and those that it delegates to. */
+  onlyKey?: string;
+  /** Goes on receipts. Only a listener that nothing but the confined program can reach may set it. */
+  confinement?: string;
+}
+
 /** Every route that takes an agent's key. Whatever no other route claims comes here, and is refused unless metered. */
-export function registerAgentRoutes(app: FastifyInstance, project: Project, runtime: Runtime): void {
+export function registerAgentRoutes(
+  app: FastifyInstance,
+  project: Project,
+  runtime: Runtime,
+  { onlyKey, confinement }: Door,
+): void {
   app.decorateRequest("caller");
   // Before the body is read, so that a stranger cannot make the gateway hold one in memory.
   app.addHook("onRequest", async (request) => {
-    request.setDecorator<Caller>("caller", await runtime.keys.callerOf(presentedKey(request.headers)));
+    const key = presentedKey(request.headers);
+    const caller = await runtime.keys.callerOf(key);
+    if (onlyKey !== undefined && !isInFamily(caller, await runtime.keys.callerOf(onlyKey))) {
+      throw new Refusal("unknown_key", "This listener serves one agent and those that it delegates to.");
+    }
+    request.setDecorator<Caller>("caller", confinement === undefined ? caller : { ...caller, confinement });
   });
 
   app.get("/v1/budget", async (request) => {
@@ -22,13 +43,30 @@ export function registerAgentRoutes(app: FastifyInstance, project: Project, runt
     return budgetOf(project.ledger, caller.agent);
   });
 
+  app.post("/v1/delegate", async (request) => {
+    const { per_call, expires_in, max_calls, name, budget, allow, rate, ...unknown } = new JsonDocument(
+      takeBody(request),
+    ).value;
+    // A misspelt limit must not leave the child without one.
+    if (Object.keys(unknown).length > 0) {
+      throw new Refusal("malformed", "The members are name, budget, per_call, allow, expires_in, max_calls and rate.");
+    }
+    const terms = { name, budget, allow, rate, perCall: per_call, expiresIn: expires_in, maxCalls: max_calls };
+    const { caller: _caller, ...child } = await delegateChild(project.ledger, callerOf(request), terms as ChildTerms);
+    return child;
+  });
+
   app.all("/*", async (request, reply) => {
     await runtime.models.handle(callerOf(request), clientRequestOf(request), reply.raw);
     reply.hijack();
   });
 }
 
-function callerOf(request: FastifyRequest): Caller {
+function isInFamily({ agent }: Caller, head: Caller): boolean {
+  return agent === head.agent || agent.startsWith(`${head.agent}/`);
+}
+
+export function callerOf(request: FastifyRequest): Caller {
   return request.getDecorator<Caller>("caller");
 }
 
@@ -39,7 +77,7 @@ export function clientRequestOf(request: FastifyRequest): ClientRequest {
   return { method, path, query, headers, takeBody: () => takeBody(request) };
 }
 
-function takeBody(request: FastifyRequest): Buffer {
+export function takeBody(request: FastifyRequest): Buffer {
   const { body } = request;
   request.body = undefined;
   return Buffer.isBuffer(body) ? body : NO_BODY;

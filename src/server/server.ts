@@ -14,7 +14,7 @@ import { headOf } from "../ledger/rules/log.js";
 import { refuse, requestTooLarge } from "../models/gateway/gateway.js";
 import type { ListenAddress } from "../project/listen.js";
 import type { Project } from "../project/project.js";
-import { clientRequestOf, registerAgentRoutes } from "./agent-routes.js";
+import { clientRequestOf, type Door, registerAgentRoutes } from "./agent-routes.js";
 
 export interface RunningServer {
   url: string;
@@ -22,7 +22,11 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-export async function startServer(project: Project, address: ListenAddress): Promise<RunningServer> {
+export async function startServer(
+  project: Project,
+  address: ListenAddress | { path: string },
+  door: Door = {},
+): Promise<RunningServer> {
   const runtime = await project.runtime();
   const app = Fastify({
     bodyLimit: MAX_REQUEST_BYTES,
@@ -41,15 +45,15 @@ export async function startServer(project: Project, address: ListenAddress): Pro
     await project.ledger.read(headOf);
     return { status: "ok" };
   });
-  await app.register(async (scope) => registerAgentRoutes(scope, project, runtime));
+  await app.register(async (scope) => registerAgentRoutes(scope, project, runtime, door));
 
   await app.listen({ ...address, backlog: LISTEN_BACKLOG }).catch((error) => {
     const problem = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
-    throw new UsageError(`Cannot listen on ${address.host}:${address.port}: ${problem}. Choose another with --listen.`);
+    throw new UsageError(`Cannot listen on ${placeOf(address)}: ${problem}. Choose another with --listen.`);
   });
   const { port } = app.server.address() as AddressInfo;
   return {
-    url: `http://${address.host.includes(":") ? `[${address.host}]` : address.host}:${port}`,
+    url: "path" in address ? `unix:${address.path}` : `http://${placeOf({ ...address, port })}`,
     async close() {
       const closed = app.close();
       await project.close();
@@ -58,6 +62,11 @@ export async function startServer(project: Project, address: ListenAddress): Pro
       clearInterval(sweeper);
     },
   };
+}
+
+function placeOf(address: ListenAddress | { path: string }): string {
+  if ("path" in address) return address.path;
+  return `${address.host.includes(":") ? `[${address.host}]` : address.host}:${address.port}`;
 }
 
 function answerError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
@@ -69,6 +78,7 @@ function answerError(error: FastifyError, request: FastifyRequest, reply: Fastif
 
 function refusalOf(error: FastifyError): Refusal {
   if (error instanceof Refusal) return error;
+  if (error instanceof UsageError) return new Refusal("malformed", error.message);
   if (error.statusCode === 413) return requestTooLarge();
   // Only the code, since Fastify's messages can quote the request.
   if (error.statusCode !== undefined && error.statusCode < 500) {

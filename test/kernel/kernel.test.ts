@@ -24,10 +24,16 @@ async function kernelWithFaults() {
       },
     }));
   const books = await testLedger(await newSqliteStore(), { a: { limit: USD } }, faulty);
-  const kernel = new Kernel(books.ledger, { revision: 1, refresh: async () => {} });
+  const kernel = new Kernel(books.ledger, { revision: 1, guards: { check: () => [] }, refresh: async () => {} });
   onTestFinished(() => kernel.stop());
   const dispatch = vi.fn(async () => completed(0.25 * USD));
-  const run = () => kernel.run({ agent: "a" }, () => ({ request: requestFor(), quote: { units: USD / 2 }, dispatch }));
+  const run = () =>
+    kernel.run({ agent: "a" }, () => ({
+      request: requestFor(),
+      input: { arguments: {}, sizeBytes: 2 },
+      quote: { units: USD / 2 },
+      dispatch,
+    }));
   return { books, kernel, faults, dispatch, run };
 }
 

@@ -40,6 +40,10 @@ export function termsOf(agents) {
     waitMs: 0,
     allowUnbounded: false,
     lowerCap: false,
+    approvalWaitMs: 0,
+    mustPrepay: false,
+    delegation: { depth: 8, children: 1000 },
+    constraints: [],
     allow: [{ server: "models", tool: "*" }],
     ...terms,
   }));

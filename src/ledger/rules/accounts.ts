@@ -3,7 +3,7 @@ import type { View } from "../operation.js";
 import { type Agent, agents, type Balance, balances, slots, type Totals } from "../rows.js";
 import { contains, labelOf, slotStart, type Window, windowAt } from "../windows.js";
 
-const NOTHING: Totals = { spent: 0, open: 0, kept: 0, granted: 0 };
+const NOTHING: Totals = { spent: 0, open: 0, kept: 0, granted: 0, calls: 0 };
 
 /** A budget in its current window. */
 export interface Account {
@@ -99,12 +99,16 @@ function slotId(budget: string, atMs: number): string {
   return `${budget}@${slotStart(atMs)}`;
 }
 
-function add<T extends Totals>(totals: T, { spent = 0, open = 0, kept = 0, granted = 0 }: Partial<Totals>): T {
+function add<T extends Totals>(
+  totals: T,
+  { spent = 0, open = 0, kept = 0, granted = 0, calls = 0 }: Partial<Totals>,
+): T {
   const sum = { ...totals };
   sum.spent += spent;
   sum.open += open;
   sum.kept += kept;
   sum.granted += granted;
+  sum.calls += calls;
   if (sum.spent < 0 || sum.open < 0 || sum.kept < 0) throw new Error("the ledger is damaged: a total went below zero");
   return sum;
 }

@@ -11,11 +11,15 @@ import { headOf, secondsOf } from "./log.js";
 export interface Caller {
   agent: string;
   keyEpoch?: number;
+  /** Set only by the kernel, for a program that it has confined itself. */
+  confinement?: string;
 }
 
 /** A refusal, with the few words that its receipt gives as the reason if the message is too long for that. */
 export interface Denial extends RefusalData {
   reason?: string;
+  /** The guard to name on the receipt, if not the code. */
+  guard?: string;
 }
 
 /** Whether the agent may act at all. Whatever stops an ancestor stops its descendants. */
@@ -44,4 +48,10 @@ export function checkScope(lineage: Lineage, resources: Resource[]): Denial | un
     return { code: "scope", reason, message: `${reason}. It may use: ${allowed.join(", ") || "nothing"}.` };
   }
   return undefined;
+}
+
+export function checkPrepayment(lineage: Lineage, { isPrepaid }: { isPrepaid?: boolean }): Denial | undefined {
+  const insistent = isPrepaid ? undefined : lineage.find(({ mustPrepay }) => mustPrepay);
+  const message = `${insistent?.id} must prepay, and no payment adapter pays for this call.`;
+  return insistent && { code: "prepayment_required", message };
 }

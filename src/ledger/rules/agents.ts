@@ -24,7 +24,7 @@ export const issueKey: Operation<Omit<Key, "epoch">, SealedReceipt> = {
     const agent = key.role === "agent" ? activeAgent(context, key.holder) : undefined;
     if (agent?.isRevoked) context.books.put(agents, { ...agent, isRevoked: false });
     context.books.put(keys, { ...key, epoch: agent?.keyEpoch ?? 0 });
-    const summary = `the operator issued a key for ${key.role === "control" ? "the admin API" : key.holder}`;
+    const summary = `the operator issued a key for ${describeHolder(key)}`;
     return recordEvent(context, { type: "key_issued", summary, agents: agent && [agent.id] });
   },
 };
@@ -42,6 +42,22 @@ export const revoke: Operation<{ agent: string }, SealedReceipt> = {
     return recordEvent(context, { type: "revoked", summary, agents: family.map(({ id }) => id) }, agent);
   },
 };
+
+/** Ends every token of a tool server, or every control token. */
+export const revokeTokens: Operation<Pick<Key, "role" | "holder">, SealedReceipt> = {
+  name: "revokeTokens",
+  decide(context, { role, holder }) {
+    const tokens = context.books.select(keys).filter((key) => key.role === role && key.holder === holder);
+    if (tokens.length === 0) throw new UsageError(`There is no token for ${describeHolder({ role, holder })}.`);
+    for (const { id } of tokens) context.books.delete(keys, id);
+    const summary = `the operator revoked every token for ${describeHolder({ role, holder })}`;
+    return recordEvent(context, { type: "revoked", summary });
+  },
+};
+
+function describeHolder({ role, holder }: Pick<Key, "role" | "holder">): string {
+  return { agent: holder, tool: `the tool server ${holder}`, control: "the operator" }[role];
+}
 
 /** Pauses or resumes an agent with its descendants, or with no agent, everyone. Keys survive. */
 export const setFrozen: Operation<{ agent?: string; isFrozen: boolean }, SealedReceipt> = {

@@ -1,4 +1,5 @@
-import { formatMoney, SCALED_CURRENCY } from "../../core/money.js";
+import { formatMoney } from "../../core/money.js";
+import { weakerGuarantee } from "../../receipts/guarantee.js";
 import type { BudgetAuthority, Financial } from "../../receipts/metadata.js";
 import type { Decision } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
@@ -7,6 +8,7 @@ import type { Cost } from "../quote.js";
 import { balances, charges, HEAD_ID, type Hold, heads, holds, requests } from "../rows.js";
 import { committedOf, post, prefetchAccount } from "./accounts.js";
 import { adjustCharge, release } from "./adjustments.js";
+import { financialOf } from "./drafts.js";
 import { receiptOfHold, recordDecision } from "./log.js";
 
 /** The three ways in which a dispatch can end. */
@@ -29,32 +31,36 @@ export type Outcome =
 export const close: Operation<{ holdId: string; outcome: Outcome }, SealedReceipt | undefined> = {
   name: "close",
 
-  prefetch(context, { holdId }) {
-    context.books.want(heads, HEAD_ID);
-    const hold = context.books.want(holds, holdId);
-    if (hold) for (const { name } of hold.budgets) prefetchAccount(context, name, hold.atMs);
-  },
+  prefetch: (context, { holdId }) => prefetchHold(context, holdId),
 
   decide(context, { holdId, outcome }) {
     const hold = context.books.get(holds, holdId);
     if (hold?.state === "open") {
       if (outcome.kind === "unknown") return keep(context, hold, outcome.reason);
-      return outcome.kind === "completed" ? reconcile(context, hold, outcome) : reverse(context, hold, outcome.reason);
+      return outcome.kind === "completed"
+        ? closeCompleted(context, hold, outcome)
+        : reverse(context, hold, outcome.reason);
     }
     const receipt = receiptOfHold(context, holdId);
     return (outcome.kind !== "unknown" && recordLateResult(context, holdId, outcome)) || receipt;
   },
 };
 
+export function prefetchHold(context: Context, holdId: string): void {
+  context.books.want(heads, HEAD_ID);
+  const hold = context.books.want(holds, holdId);
+  if (hold) for (const { name } of hold.budgets) prefetchAccount(context, name, hold.atMs);
+}
+
 type Completed = Extract<Outcome, { kind: "completed" }>;
 
-function reconcile(context: Context, hold: Hold, { cost, contentHash, excess }: Completed): SealedReceipt {
+export function closeCompleted(context: Context, hold: Hold, { cost, contentHash, excess }: Completed): SealedReceipt {
   const reported = cost?.units ?? hold.exposure;
   const charged = Math.min(reported, hold.exposure);
   release(context, hold, charged);
   const breakdown = cost ? cost.breakdown : { usage: "not reported, so the hold is charged" };
   const ending = { disposition: "reconciled", charged, breakdown, contentHash } as const;
-  const receipt = recordEnding(context, hold, { verdict: "allow" }, ending);
+  const receipt = recordHold(context, hold, { verdict: "allow" }, ending);
   if (reported > charged) {
     const summary = `the reported cost of ${formatMoney(reported)} is above the hold of ${formatMoney(charged)}`;
     const charge = { ...hold, cost: charged, reportedIn: receipt.id };
@@ -66,16 +72,21 @@ function reconcile(context: Context, hold: Hold, { cost, contentHash, excess }: 
 
 function reverse(context: Context, hold: Hold, reason: string): SealedReceipt {
   release(context, hold, 0);
-  // Nothing was sent, so the same request id may be sent again.
-  if (hold.requestKey) context.books.delete(requests, hold.requestKey);
-  return recordEnding(context, hold, { verdict: "cancelled", reason }, { disposition: "reversed", charged: 0 });
+  forgetCall(context, hold);
+  return recordHold(context, hold, { verdict: "cancelled", reason }, { disposition: "reversed", charged: 0 });
+}
+
+/** Nothing was sent, so the call is not counted, and its request id may be sent again. */
+function forgetCall(context: Context, call: Pick<Hold, "budgets" | "atMs" | "requestKey">): void {
+  post(context, call, { calls: -1 });
+  if (call.requestKey) context.books.delete(requests, call.requestKey);
 }
 
 /** Keeps the money held until an operator or a proof says what the call cost. */
 export function keep(context: Context, hold: Hold, reason: string): SealedReceipt {
   if (hold.owner) post(context, hold, { open: -hold.exposure, kept: hold.exposure });
   context.books.put(holds, { ...hold, state: "unknown", owner: undefined });
-  return recordEnding(context, hold, { verdict: "incomplete", reason }, { charged: 0 });
+  return recordHold(context, hold, { verdict: "incomplete", reason }, { charged: 0 });
 }
 
 /** The call's receipt already says `incomplete`, and a signed receipt never changes, so this is a correction. */
@@ -89,7 +100,7 @@ function recordLateResult(context: Context, holdId: string, outcome: Exclude<Out
   const isOwed = outcome.kind === "completed" && outcome.excess === "owed";
   const cost = isOwed ? reported : Math.min(reported, charge.exposure);
   if (hold) release(context, hold, 0);
-  if (outcome.kind === "not_sent" && charge.requestKey) books.delete(requests, charge.requestKey);
+  if (outcome.kind === "not_sent") forgetCall(context, charge);
   const summary = `a late result puts the cost at ${formatMoney(cost)}`;
   const receipt = adjustCharge(context, charge, cost, { type: "correction", summary, released_units: hold?.exposure });
   books.put(charges, { ...books.require(charges, holdId), reportedIn: receipt.id });
@@ -104,21 +115,15 @@ interface Ending {
   contentHash?: string;
 }
 
-function recordEnding(context: Context, hold: Hold, decision: Decision, ending: Ending): SealedReceipt {
+/** Signs a receipt for a call that has a hold. */
+export function recordHold(context: Context, hold: Hold, decision: Decision, ending: Ending): SealedReceipt {
   const { disposition, charged, breakdown, contentHash } = ending;
   const { attribution } = hold.metadata;
   const committed = committedOf(context.books.require(balances, hold.agent));
-  const financial: Financial = {
-    grant_index: attribution.grant_index,
-    delegation_depth: attribution.delegation_depth,
-    root_budget_holder: hold.budgets.at(-1)?.name ?? hold.agent,
-    currency: SCALED_CURRENCY,
-    cost_charged: charged,
-    cost_breakdown: breakdown,
-    budget_total: hold.budgetTotal,
-    budget_remaining: Math.max(0, hold.budgetTotal - committed),
-    settlement_status: "not_applicable",
-  };
+  const root = hold.budgets.at(-1)?.name ?? hold.agent;
+  const financial = financialOf(attribution, root, hold.budgetTotal, Math.max(0, hold.budgetTotal - committed));
+  financial.cost_charged = charged;
+  financial.cost_breakdown = breakdown;
   const terminal = disposition && {
     disposition,
     event_id: `${hold.id}:${disposition}`,
@@ -126,10 +131,12 @@ function recordEnding(context: Context, hold: Hold, decision: Decision, ending: 
     realized_spend_units: charged,
     committed_cost_units_after: committed,
   };
+  // A receipt claims no more than what backs both the hold and this commit.
+  const guarantee_level = weakerGuarantee(hold.authority.guarantee_level, context.guarantee);
   const metadata = {
     financial,
     budgets: hold.budgets,
-    budget_authority: { terminal, ...hold.authority },
+    budget_authority: { terminal, ...hold.authority, guarantee_level },
     execution_nonce: hold.nonce,
     ...hold.metadata,
   };

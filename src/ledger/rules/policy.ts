@@ -1,19 +1,30 @@
-import { isDeepStrictEqual } from "node:util";
 import { canonicalJson } from "../../core/canonical-json.js";
+import { UsageError } from "../../core/errors.js";
 import { uuid7 } from "../../core/ids.js";
 import { toMoney } from "../../core/money.js";
-import type { Resource } from "../../core/resource.js";
-import { type Capability, type Grant, NEVER_EXPIRES, signCapability } from "../../grants/capability.js";
+import { formatResource, type Resource } from "../../core/resource.js";
+import type { SeedSigner } from "../../core/signer.js";
+import {
+  type Capability,
+  type Constraint,
+  type Grant,
+  NEVER_EXPIRES,
+  signCapability,
+} from "../../grants/capability.js";
+import { covers } from "../../grants/scope.js";
 import type { BudgetTerms } from "../../receipts/metadata.js";
 import type { Context, Operation } from "../operation.js";
-import { type Agent, agents, HEAD_ID, type Head, heads, policies } from "../rows.js";
+import { type Agent, type AgentSettings, agents, HEAD_ID, type Head, heads, policies } from "../rows.js";
 import { recordEvent, secondsOf } from "./log.js";
 
 /** An agent as the config declares it, with everything inherited filled in. */
 export interface AgentTerms
-  extends Pick<Agent, "id" | "ancestors" | "limit" | "per" | "timezone" | "waitMs" | "allowUnbounded" | "lowerCap"> {
+  extends AgentSettings,
+    Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate"> {
   perCall?: number;
   allow: Resource[];
+  /** One with a resource applies only to calls that the resource covers. */
+  constraints: { resource?: Resource; constraint: Constraint }[];
 }
 
 export interface PolicyChange {
@@ -34,6 +45,11 @@ export const applyPolicy: Operation<PolicyChange, PolicyResult> = {
     const { books } = context;
     const { hash, document, occasion } = change;
     const found = books.get(heads, HEAD_ID);
+    if (found && found.kernelKey !== context.signer.publicKey) {
+      throw new UsageError(
+        `This ledger is signed with another key, ${found.kernelKey}. Copy .chio/kernel.key from there.`,
+      );
+    }
     if (found && occasion !== "apply") {
       if (found.policyHash === hash) return { status: "unchanged" };
       if (occasion === "first_use" || books.get(policies, hash)) return { status: "superseded" };
@@ -61,39 +77,48 @@ function newHead({ signer, nowMs }: Context): Head {
 
 function applyAgents(context: Context, declared: AgentTerms[]): PolicyResult {
   const { books } = context;
-  const before = new Map(books.select(agents).map((agent) => [agent.id, agent]));
+  const stored = books.select(agents);
+  const before = new Map(stored.filter(({ sponsor }) => !sponsor).map((agent) => [agent.id, agent]));
   const [added, changed, removed]: [string[], string[], string[]] = [[], [], []];
   const terms: BudgetTerms[] = [];
   for (const declaration of declared) {
     const old = before.get(declaration.id);
     const agent = agentFrom(context, declaration, old);
     before.delete(agent.id);
-    if (old && canonicalJson(old) === canonicalJson(agent)) continue;
-    books.put(agents, agent);
+    if (!replace(context, old, agent)) continue;
     (old && !old.isRetired ? changed : added).push(agent.id);
     terms.push(termsOf(agent));
   }
-  for (const agent of before.values()) {
-    if (agent.isRetired) continue;
-    books.put(agents, { ...agent, isRetired: true });
-    removed.push(agent.id);
-  }
+  for (const agent of before.values())
+    if (replace(context, agent, { ...agent, isRetired: true })) removed.push(agent.id);
+  for (const agent of stored)
+    if (agent.sponsor) replace(context, agent, follow(agent, books.require(agents, agent.sponsor)));
   const summary = `the config was applied: ${added.length} added, ${changed.length} changed, ${removed.length} removed`;
   recordEvent(context, { type: "config_applied", summary, terms, agents: removed.length > 0 ? removed : undefined });
   return { status: "applied", added, changed, removed };
 }
 
-function agentFrom(context: Context, { perCall, allow, ...terms }: AgentTerms, old: Agent | undefined): Agent {
-  const grants = allow.map(
-    ({ server, tool }): Grant => ({
-      server_id: server,
-      tool_name: tool,
-      operations: ["invoke", "delegate"],
-      max_total_cost: toMoney(terms.limit),
-      ...(perCall !== undefined && { max_cost_per_invocation: toMoney(perCall) }),
-    }),
-  );
-  const isCurrent = old !== undefined && isDeepStrictEqual(old.capability.scope.grants, grants);
+function replace({ books }: Context, old: Agent | undefined, agent: Agent): boolean {
+  const isChanged = !old || canonicalJson(old) !== canonicalJson(agent);
+  if (isChanged) books.put(agents, agent);
+  return isChanged;
+}
+
+/** A delegated agent takes on its sponsor's new settings and place in the tree. */
+function follow(agent: Agent, sponsor: Agent): Agent {
+  const ancestors = [...agent.ancestors.slice(0, agent.ancestors.indexOf(sponsor.id) + 1), ...sponsor.ancestors];
+  return { ...agent, ...settingsOf(sponsor), ancestors, isRetired: sponsor.isRetired };
+}
+
+export function settingsOf(agent: Agent): AgentSettings {
+  const { timezone, waitMs, approvalWaitMs, allowUnbounded, lowerCap, mustPrepay, delegation } = agent;
+  return { timezone, waitMs, approvalWaitMs, allowUnbounded, lowerCap, mustPrepay, delegation };
+}
+
+function agentFrom(context: Context, declaration: AgentTerms, old: Agent | undefined): Agent {
+  const { perCall: _perCall, allow: _allow, constraints: _constraints, ...terms } = declaration;
+  const grants = grantsOf(declaration);
+  const isCurrent = old !== undefined && canonicalJson(old.capability.scope.grants) === canonicalJson(grants);
   return {
     ...terms,
     capability: isCurrent ? old.capability : issueCapability(context, terms.id, grants),
@@ -104,13 +129,51 @@ function agentFrom(context: Context, { perCall, allow, ...terms }: AgentTerms, o
   };
 }
 
-function issueCapability({ signer, nowMs }: Context, name: string, grants: Grant[]): Capability {
-  // The agent proves itself with a bearer key, so the kernel keeps the key pair that is its subject.
-  const subject = signer.derive(`agent ${name}`).publicKey;
+/** The first grant that matches a call governs it, so a resource with constraints of its own comes before its `*`. */
+function grantsOf({ allow, constraints, limit, perCall, maxCalls, delegation }: AgentTerms): Grant[] {
+  const singledOut = constraints.flatMap(({ resource }) =>
+    resource && allow.some((it) => covers(it, resource)) ? [resource] : [],
+  );
+  const patterns = [
+    ...new Map([...singledOut, ...allow].map((pattern) => [formatResource(pattern), pattern])).values(),
+  ];
+  return patterns
+    .sort((a, b) => Number(a.tool === "*") - Number(b.tool === "*"))
+    .map((pattern) => {
+      const applying = constraints.filter(({ resource }) => !resource || covers(resource, pattern));
+      return {
+        server_id: pattern.server,
+        tool_name: pattern.tool,
+        operations: delegation.depth > 0 ? ["invoke", "delegate"] : ["invoke"],
+        constraints: applying.length > 0 ? applying.map(({ constraint }) => constraint) : undefined,
+        max_invocations: maxCalls,
+        max_cost_per_invocation: perCall === undefined ? undefined : toMoney(perCall),
+        max_total_cost: toMoney(limit),
+      };
+    });
+}
+
+/** An agent proves itself with a bearer key, so the kernel keeps the key pair that is its subject. */
+export function subjectKeyOf({ signer }: Context, name: string): SeedSigner {
+  return signer.derive(`agent ${name}`);
+}
+
+function issueCapability(context: Context, name: string, grants: Grant[]): Capability {
+  const { signer, nowMs } = context;
+  const subject = subjectKeyOf(context, name).publicKey;
   const validity = { issued_at: secondsOf(nowMs), expires_at: NEVER_EXPIRES };
   return signCapability({ id: `cap-${uuid7(nowMs)}`, subject, scope: { grants }, ...validity }, signer);
 }
 
-export function termsOf({ id, limit, per, timezone, ancestors }: Agent): BudgetTerms {
-  return { name: id, limit_units: limit, per, timezone: per && timezone, parent: ancestors[0] };
+export function termsOf({ id, limit, per, timezone, ancestors, maxCalls, capability }: Agent): BudgetTerms {
+  const expires_at = capability.expires_at === NEVER_EXPIRES ? undefined : capability.expires_at;
+  return {
+    name: id,
+    limit_units: limit,
+    per,
+    timezone: per && timezone,
+    parent: ancestors[0],
+    max_calls: maxCalls,
+    expires_at,
+  };
 }

@@ -3,6 +3,7 @@ import type { Context, Operation, View } from "../operation.js";
 import { type Hold, holds, leases } from "../rows.js";
 import { prefetchAccount } from "./accounts.js";
 import { keep } from "./close.js";
+import { reportFloods } from "./floods.js";
 
 /** Shows that this process is alive. Gives the local time until which no other can take it for dead. */
 export function keepLease({ books, nowMs, localNowMs, leaseId }: Context): number {
@@ -29,6 +30,7 @@ export const sweep: Operation<null, number> = {
   name: "sweep",
   decide(context) {
     const { books, nowMs, leaseId } = context;
+    reportFloods(context);
     const isDriving = books.select(holds, "owner = ? LIMIT 1", leaseId).length > 0;
     const lapsed = books.select(leases, `NOT (${LIVE_LEASE})`, nowMs - LEASE_MS, nowMs + LEASE_MS);
     const orphans = orphanedHolds(context, leaseId);

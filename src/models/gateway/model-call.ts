@@ -4,6 +4,7 @@ import { Refusal } from "../../core/refusal.js";
 import { MODELS_SERVER, type Resource } from "../../core/resource.js";
 import {
   type Call,
+  type CallInput,
   type CallRequest,
   type DeniedCall,
   Hangup,
@@ -49,8 +50,9 @@ interface Offer {
  * Turns one model request into a kernel call. It is the request's only owner, and lets go of it on
  * dispatch, so that a slow reply keeps no prompt in memory. What the kernel is given refers only to `this`.
  */
-export class ModelCall {
+export class ModelCall implements CallInput {
   readonly hangup = new Hangup();
+  readonly sizeBytes: number;
   readonly #services: ModelServices;
   readonly #response: ClientResponse;
   readonly #bodyHash: string;
@@ -63,10 +65,15 @@ export class ModelCall {
     this.#services = services;
     this.#request = request;
     this.#response = response;
+    this.sizeBytes = request.body.bytes.length;
     this.#bodyHash = sha256Hex(request.body.bytes);
     this.#requestId = idempotencyKeyOf(request.headers);
     if (response.destroyed) this.hangup.happen();
     response.once("close", this.hangup.happen.bind(this.hangup));
+  }
+
+  get arguments(): unknown {
+    return beforeDispatch(this.#request).body.value;
   }
 
   plan(): Call | DeniedCall {
@@ -99,6 +106,7 @@ export class ModelCall {
   #callOf(summary: CallRequest, quote: Quote): Call {
     return {
       request: summary,
+      input: this,
       quote,
       advise: (roomUnits) => this.#offer?.plan.advice(roomUnits),
       tighten: (room) => this.#tighten(summary, room),
@@ -109,7 +117,10 @@ export class ModelCall {
   async #tighten(summary: CallRequest, room: Room): Promise<Call | undefined> {
     const offer = beforeDispatch(this.#offer);
     offer.countedTokens ??= await this.#countInput(offer, room);
-    const tighter = offer.plan.tighten({ ...room, countedTokens: offer.countedTokens });
+    const { countedTokens, plan } = offer;
+    // What the gateway chose itself, such as a limit on searches, gives way before a call waits. An output cap does not.
+    const lean = plan.tighten({ countedTokens, roomUnits: room.freeUnits, lowerCap: false });
+    const tighter = lean.quote.units <= room.freeUnits ? lean : plan.tighten({ ...room, countedTokens });
     if (tighter.quote.units >= offer.plan.quote.units) return undefined;
     offer.plan = tighter;
     return this.#callOf(summary, tighter.quote);

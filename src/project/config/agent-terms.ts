@@ -1,6 +1,7 @@
-import { DEFAULT_WAIT_MS, MAX_BUDGET_DEPTH } from "../../core/limits.js";
-import { formatMoney } from "../../core/money.js";
-import { formatResource, MODELS_SERVER } from "../../core/resource.js";
+import { DEFAULT_DELEGATION, DEFAULT_WAIT_MS, MAX_BUDGET_DEPTH } from "../../core/limits.js";
+import { formatMoney, toMoney } from "../../core/money.js";
+import { formatResource, MODELS_SERVER, type Resource } from "../../core/resource.js";
+import { APPROVAL_CONSTRAINT } from "../../grants/approval.js";
 import { covers } from "../../grants/scope.js";
 import type { AgentTerms } from "../../ledger/rules/policy.js";
 import { PERIODS } from "../../ledger/windows.js";
@@ -42,6 +43,9 @@ function ancestorsOf(id: string, declared: Map<string, AgentSettings>): string[]
 }
 
 function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Config, parent?: AgentTerms): AgentTerms {
+  const allow = own.allow?.flatMap((pattern) => onEachServer(pattern, config));
+  const approval =
+    own.approve_above === undefined ? [] : [{ type: APPROVAL_CONSTRAINT, value: { ...toMoney(own.approve_above) } }];
   return {
     id,
     ancestors,
@@ -49,12 +53,22 @@ function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Co
     per: own.per,
     timezone: config.timezone,
     perCall: own.per_call ?? parent?.perCall,
-    // A `*` for the server would take in the models too, so it stands for no server that is not configured.
-    allow: own.allow?.filter(({ server }) => server !== "*") ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
+    maxCalls: own.max_calls,
+    rate: own.rate,
+    allow: allow ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
+    constraints: [...(parent?.constraints ?? []), ...approval.map((constraint) => ({ constraint }))],
     waitMs: own.wait ?? parent?.waitMs ?? DEFAULT_WAIT_MS,
+    approvalWaitMs: own.approval_wait ?? parent?.approvalWaitMs ?? 0,
     allowUnbounded: own.allow_unbounded ?? false,
     lowerCap: own.lower_cap ?? parent?.lowerCap ?? false,
+    mustPrepay: own.must_prepay ?? parent?.mustPrepay ?? false,
+    delegation: { ...(parent?.delegation ?? DEFAULT_DELEGATION), ...own.delegation },
   };
+}
+
+/** In a grant, `*` for the server would take in the models too, so it becomes each configured tool server. */
+function onEachServer(pattern: Resource, config: Config): Resource[] {
+  return pattern.server === "*" ? Object.keys(config.tools).map((server) => ({ ...pattern, server })) : [pattern];
 }
 
 function* widenings(child: AgentTerms, parent: AgentTerms): Generator<[key: string, message: string]> {
@@ -69,6 +83,11 @@ function* widenings(child: AgentTerms, parent: AgentTerms): Generator<[key: stri
       `is above the ${formatMoney(parent.perCall)} of its parent ${parent.id}; lower it, or raise that`,
     ];
   }
+  if (child.delegation.depth > parent.delegation.depth || child.delegation.children > parent.delegation.children) {
+    yield ["delegation", `is more than its parent ${parent.id} may delegate; lower it, or raise that`];
+  }
+  if (parent.mustPrepay && !child.mustPrepay)
+    yield ["must_prepay", `cannot be off, since its parent ${parent.id} must prepay`];
   for (const pattern of child.allow) {
     if (parent.allow.some((allowed) => covers(allowed, pattern))) continue;
     yield ["allow", `${formatResource(pattern)} is outside what its parent ${parent.id} may use; allow it there too`];

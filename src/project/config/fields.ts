@@ -3,6 +3,7 @@ import { parseDurationMs } from "../../core/duration.js";
 import { UsageError } from "../../core/errors.js";
 import { MAX_NAME_LENGTH } from "../../core/limits.js";
 import { parseMoney } from "../../core/money.js";
+import { NAME } from "../../core/resource.js";
 
 /** The kinds of value that people type in the config, each read in every ordinary spelling. */
 
@@ -23,6 +24,10 @@ export function parsed<Value>(parse: (text: string) => Value, example: string) {
 
 export const money = parsed(parseMoney, "USD 2.50");
 export const duration = parsed(parseDurationMs, "30s");
+export const count = parsed((text) => {
+  if (/^\d{1,15}$/.test(text.trim())) return Number(text);
+  throw new UsageError(`"${text}" is not a whole number; write it with no separators, like 1000`);
+}, "100");
 export const flag = z.union([z.boolean(), z.stringbool()], { error: "must be true or false" });
 
 /** One item needs no brackets. */
@@ -30,11 +35,10 @@ export function listOf<Item extends z.ZodType>(item: Item) {
   return z.preprocess((typed) => (Array.isArray(typed) ? typed : [typed]), z.array(item));
 }
 
-/** A name has no slash, so that `parent/name` can only ever mean a delegated child. */
 export const name = z
   .string()
   .max(MAX_NAME_LENGTH, `is longer than ${MAX_NAME_LENGTH} characters`)
-  .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+-]*$/u, "is not a valid name; use letters, digits and . _ - + @");
+  .regex(NAME, "is not a valid name; use letters, digits and . _ - + @");
 
 /** A heading with nothing under it is an empty section. */
 export function section<Key extends z.ZodString, Entry extends z.ZodType>(key: Key, entry: Entry) {

@@ -1,12 +1,15 @@
 import { z } from "zod";
 import { UsageError } from "../../core/errors.js";
 import { MAX_NAME_LENGTH, MAX_WAIT_MS } from "../../core/limits.js";
-import { parseResource, type Resource } from "../../core/resource.js";
+import { parseRate } from "../../core/rate.js";
+import { parsePattern } from "../../grants/scope.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
 import { parseListen } from "../listen.js";
 import { DEFAULT_STORE } from "../paths.js";
-import { duration, flag, listOf, money, name, parsed, section } from "./fields.js";
+import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
+
+const wait = duration.refine((ms) => ms <= MAX_WAIT_MS, `can be ${MAX_WAIT_MS / 60_000}m at most`);
 
 const agentSchema = z.strictObject({
   budget: money,
@@ -16,7 +19,13 @@ const agentSchema = z.strictObject({
   allow: listOf(parsed(parsePattern, "[/models/*]")).optional(),
   allow_unbounded: flag.optional(),
   lower_cap: flag.optional(),
-  wait: duration.refine((ms) => ms <= MAX_WAIT_MS, `can be ${MAX_WAIT_MS / 60_000}m at most`).optional(),
+  wait: wait.optional(),
+  max_calls: count.optional(),
+  rate: parsed(parseRate, "60/min").optional(),
+  approve_above: money.optional(),
+  approval_wait: wait.optional(),
+  must_prepay: flag.optional(),
+  delegation: z.strictObject({ depth: count.optional(), children: count.optional() }).optional(),
 });
 
 export const configSchema = z.strictObject({
@@ -51,20 +60,6 @@ function parsePeriod(text: string): Period {
   throw new UsageError(
     `"${text}" is not a period; use hour, day, week or month, or leave per out for a budget for life`,
   );
-}
-
-function parsePattern(text: string): Resource {
-  const path = text.trim();
-  if (/[\s,;]\/?(models|tools)\//.test(path)) {
-    throw new UsageError(`"${path}" is more than one resource; write a list, like [/models/a, /models/b]`);
-  }
-  const pattern = parseResource(/^\/?tools\/\*$/.test(path) ? "/tools/*/*" : path);
-  if (!pattern)
-    throw new UsageError(`"${path}" is not a resource; write /models/NAME, /models/* or /tools/SERVER/TOOL`);
-  if ([pattern.server, pattern.tool].some((part) => part !== "*" && part.includes("*"))) {
-    throw new UsageError(`"${path}" has * inside a name; * stands for a whole name, so list the names or use * alone`);
-  }
-  return pattern;
 }
 
 function parseTimezone(text: string): string {

@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import type { ApprovalStatus } from "../../ledger/status.js";
+import { examples, print, printJsonLines, printRecord, table } from "../output.js";
+import { withProject } from "../with-project.js";
+
+export function addApprovalCommands(program: Command): void {
+  const approval = program.command("approval").description("decide on calls that need an operator's approval");
+
+  approval
+    .command("list")
+    .summary("show the calls that await a decision")
+    .description("Shows the calls parked at or above their agent's approve_above, oldest first. They hold no money.")
+    .option("--json", "print one JSON object a line")
+    .action(({ json }, command) =>
+      withProject(command, async (project) => {
+        const pending = await project.approvals();
+        await (json
+          ? printJsonLines(pending)
+          : print(pending.length > 0 ? approvalTable(pending) : "Nothing awaits approval."));
+      }),
+    );
+
+  const decisions = [
+    ["approve", "let one parked call through", "Lets exactly that request through, once, within the next hour."],
+    ["deny", "refuse a parked call", "Refuses that request for the next hour. It also withdraws an unused approval."],
+  ] as const;
+  for (const [decision, summary, description] of decisions) {
+    approval
+      .command(decision)
+      .summary(summary)
+      .description(description)
+      .argument("<id>", "the approval's id, or the start of it")
+      .option("--json", "print the signed approval token")
+      .addHelpText("after", examples(`chio approval ${decision} apr-01a8c3f0-9b2e`))
+      .action((id, { json }, command) =>
+        withProject(command, async (project) => {
+          const recorded = project[decision](id);
+          await (json
+            ? print(JSON.stringify((await recorded).metadata?.ledger_event?.approval))
+            : printRecord(recorded));
+        }),
+      );
+  }
+}
+
+function approvalTable(pending: ApprovalStatus[]): string {
+  return table(pending, [
+    { heading: "APPROVAL", cell: ({ id }) => id },
+    { heading: "AGENT", cell: ({ agent }) => agent },
+    { heading: "USD", cell: ({ amount }) => amount, isAmount: true },
+    { heading: "PARKED", cell: ({ parked_at }) => parked_at },
+    { heading: "RESOURCE", cell: ({ resource }) => resource },
+    { heading: "PURPOSE", cell: ({ purpose }) => purpose },
+  ]);
+}

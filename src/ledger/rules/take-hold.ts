@@ -1,0 +1,97 @@
+import { uuid7 } from "../../core/ids.js";
+import { didOf } from "../../grants/capability.js";
+import { type BudgetAuthority, MEDIATED_SPEND_PROFILE } from "../../receipts/metadata.js";
+import { type ExecutionNonce, signNonce } from "../../receipts/nonce.js";
+import type { Context } from "../operation.js";
+import { type Agent, type Approval, approvals, type Hold, holds } from "../rows.js";
+import { type Account, accountOf, committedOf, type Lineage, limitOf, postNow } from "./accounts.js";
+import { countAgainstRates } from "./call-limits.js";
+import { recordHold } from "./close.js";
+import { draftOf } from "./drafts.js";
+import type { Authorization, HoldRequest } from "./hold-request.js";
+import { useRequestId } from "./idempotency.js";
+import { idsOf, secondsOf } from "./log.js";
+import { keepLease } from "./recovery.js";
+
+/** Debits every budget in the lineage, uses up the request's id and approval, and signs the call's nonce. */
+export function takeHold(
+  context: Context,
+  ask: HoldRequest,
+  lineage: Lineage,
+  accounts: Account[],
+  units: number,
+  approval: Approval | undefined,
+): Authorization {
+  const { books, nowMs, leaseId } = context;
+  const [agent] = lineage;
+  const budgets = postNow(context, accounts, ask.isUndriven ? { kept: units, calls: 1 } : { open: units, calls: 1 });
+  countAgainstRates(context, lineage);
+  const draft = draftOf(context, ask, agent);
+  if (approval) {
+    books.delete(approvals, approval.id);
+    draft.metadata.approval = approval.token;
+    draft.metadata.receipt_context.request_id = approval.requestId;
+  }
+
+  const account = accountOf(context, agent);
+  const nonce = nonceFor(context, ask.callId, agent, draft);
+  const hold: Hold = {
+    id: nonce.reserved_hold_id,
+    state: "open",
+    owner: ask.isUndriven ? undefined : leaseId,
+    agent: agent.id,
+    atMs: nowMs,
+    exposure: units,
+    budgets,
+    budgetTotal: limitOf(account),
+    requestKey: undefined,
+    subject: draft.subject,
+    metadata: draft.metadata,
+    nonce,
+    authority: authorityOf(context, nonce, units, account),
+  };
+  const receipt = ask.isUndriven ? recordReservation(context, hold) : undefined;
+  hold.requestKey = useRequestId(context, agent.id, ask.request, hold.id, receipt?.id);
+  books.put(holds, hold);
+  return { status: "held", nonce, units, receipt, dispatchBeforeMs: keepLease(context) };
+}
+
+/** The call's own receipt id is kept for the receipt that closes the hold. */
+function recordReservation(context: Context, hold: Hold) {
+  const metadata = { ...hold.metadata, chio_receipt_signing_nonce: `rcpt-${uuid7(context.nowMs)}` };
+  return recordHold(context, { ...hold, metadata }, { verdict: "allow" }, { charged: 0 });
+}
+
+function nonceFor(
+  { nowMs, signer }: Context,
+  callId: string,
+  agent: Agent,
+  { subject, metadata }: Pick<Hold, "subject" | "metadata">,
+): ExecutionNonce {
+  const ids = idsOf(callId);
+  const bound_to = {
+    subject_id: didOf(agent.capability.subject),
+    request_id: metadata.receipt_context.request_id,
+    capability_id: subject.capability_id,
+    tool_server: subject.tool_server,
+    tool_name: subject.tool_name,
+    parameter_hash: subject.action.parameter_hash,
+  };
+  return signNonce({ nonce_id: ids.nonce, issued_at: secondsOf(nowMs), bound_to, reserved_hold_id: ids.hold }, signer);
+}
+
+function authorityOf({ guarantee }: Context, nonce: ExecutionNonce, units: number, account: Account): BudgetAuthority {
+  return {
+    guarantee_level: guarantee,
+    authority_profile: "authoritative_hold_event",
+    metering_profile: "max_cost_preauthorize_then_reconcile_actual",
+    hold_id: nonce.reserved_hold_id,
+    execution_nonce_id: nonce.nonce_id,
+    mediated_spend: { profile: MEDIATED_SPEND_PROFILE },
+    authorize: {
+      event_id: `${nonce.reserved_hold_id}:authorize`,
+      exposure_units: units,
+      committed_cost_units_after: committedOf(account.balance),
+    },
+  };
+}
