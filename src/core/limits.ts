@@ -127,3 +127,33 @@ export const TOKEN_COUNT_MS = 5 * SECOND_MS;
 export const MAX_KEPT_BODY_BYTES = 16 * KIB;
 /** How far a reply may run ahead of its reader in the library's `fetch`, where no socket holds it back. */
 export const FETCH_BUFFER_BYTES = 64 * KIB;
+
+// Guards
+
+/** How long a guard file may take over one call, unless its rule sets `timeout`. */
+export const DEFAULT_GUARD_MS = 2 * SECOND_MS;
+/** A call keeps its request in memory while a guard decides. */
+export const MAX_GUARD_MS = MINUTE_MS;
+/** Time for a guard's thread to start and load its code on a busy machine. */
+export const GUARD_START_MS = 10 * SECOND_MS;
+/** Threads that a call is offered to, when other calls keep stopping them before its turn. */
+export const MAX_GUARD_ATTEMPTS = 3;
+/** Room for several of the largest requests. A guard that needs more is stopped, and the gateway goes on. */
+export const MAX_GUARD_HEAP_MIB = 512;
+/** A guard's code, with all that it imports, is stored with each version of the policy. */
+export const MAX_GUARD_CODE_BYTES = 4 * MIB;
+/** Each path in a call is looked up on disk. */
+export const MAX_GUARDED_PATHS = 1000;
+/** Linux opens no longer path. */
+export const MAX_PATH_LENGTH = 4096;
+
+// Confined programs
+
+/** Entries searched for secrets before a program starts. Past this, the folder is hardly one project's. */
+export const MAX_SEARCHED_ENTRIES = 1_000_000;
+/** Each hidden path is a mount, and bubblewrap takes 9,000 arguments at most. */
+export const MAX_SANDBOX_MOUNTS = 2000;
+/** Connections that a program may have open through the proxy, each of which takes two descriptors. */
+export const MAX_PROXY_CONNECTIONS = 256;
+/** Refused hosts that are named when a run ends. */
+export const MAX_REPORTED_HOSTS = 10;
