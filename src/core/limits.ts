@@ -48,6 +48,16 @@ export const LEASE_RENEWAL_MS = 2 * SECOND_MS;
 export const LEASE_SWEEP_MS = SECOND_MS;
 /** How long a transaction waits for another process's write lock before the store counts as unavailable. */
 export const STORE_LOCK_WAIT_MS = 5 * SECOND_MS;
+/** How long a gateway may keep PostgreSQL's write lock without a word. It is shorter than the others' wait for it. */
+export const STORE_IDLE_LOCK_MS = 4 * SECOND_MS;
+/** A database server that is silent this long counts as lost. It is longer than the wait for the lock. */
+export const STORE_ANSWER_MS = 7 * SECOND_MS;
+/** A report may read a long history, and holds no lock while it does. */
+export const STORE_REPORT_MS = 5 * MINUTE_MS;
+/** How long each database host gets to accept a connection before the next one is tried. */
+export const STORE_CONNECT_MS = 3 * SECOND_MS;
+/** The most text that a copy of a ledger sends at once, unless one row is larger. */
+export const COPY_PAGE_BYTES = 4 * MIB;
 /** How long a reply waits for a failing store to record its cost. The attempts go on afterwards. */
 export const CLOSE_PATIENCE_MS = 5 * SECOND_MS;
 /** The pause between attempts to record an outcome in a failing store. */
