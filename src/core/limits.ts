@@ -167,3 +167,20 @@ export const MAX_SANDBOX_MOUNTS = 2000;
 export const MAX_PROXY_CONNECTIONS = 256;
 /** Refused hosts that are named when a run ends. */
 export const MAX_REPORTED_HOSTS = 10;
+
+// Tools
+
+/** How long an MCP tool may run, unless its server sets `timeout`. Giving up makes the outcome unknown. */
+export const DEFAULT_TOOL_TIMEOUT_MS = 5 * MINUTE_MS;
+/** Other calls may be waiting behind the hold for all this time. */
+export const MAX_TOOL_TIMEOUT_MS = 120 * MINUTE_MS;
+/** Time for an MCP server to start or to list its tools. `npx` may have to download it first. */
+export const TOOL_START_MS = MINUTE_MS;
+/** An older MCP server over stdio may never answer the question of which revision it speaks. */
+export const TOOL_PROBE_MS = 10 * SECOND_MS;
+/** The end of what a server that fails to start has written, which is shown to the operator. */
+export const MAX_TOOL_LOG_LENGTH = 2000;
+/** Receipts are kept for good, so larger arguments are recorded by their hash alone. */
+export const MAX_RECORDED_ARGUMENT_BYTES = 64 * KIB;
+/** How long a tool waits for the gateway to redeem or reconcile a nonce. It covers a wait for the store's lock. */
+export const NONCE_REQUEST_MS = 30 * SECOND_MS;

@@ -8,6 +8,8 @@ export interface Quote {
    * `units` is then that part. The call is refused, unless its agent may fall back on its per-call cap.
    */
   unbounded?: string;
+  /** Set when `units` is only the agent's own figure, which can raise the per-call cap's hold but never replace it. */
+  isFloor?: boolean;
   /** How the figure was reached. It goes on the receipt, so it holds no prompt. */
   basis?: JsonObject;
 }

@@ -21,12 +21,13 @@ export function perCallCap(lineage: Lineage, resource: Resource): number {
 
 /** The hold is the quote, else the per-call cap. With neither, the call is refused. */
 export function sizeHold([agent]: Lineage, quote: Quote | undefined, cap: number): number | Denial {
-  if (quote && quote.unbounded === undefined) return quote.units;
+  const isPriced = quote !== undefined && !quote.isFloor;
+  if (isPriced && quote.unbounded === undefined) return quote.units;
   const problem = quote?.unbounded ?? "This call has no price.";
-  if (quote && !agent.allowUnbounded) return { code: "unboundable", message: problem };
+  if (isPriced && !agent.allowUnbounded) return { code: "unboundable", message: problem };
   if (cap === Number.POSITIVE_INFINITY) {
     const message = `${problem} With no quote the hold is the per-call cap, and ${agent.id} has no per_call.`;
-    return { code: quote ? "unboundable" : "unpriced", message };
+    return { code: isPriced ? "unboundable" : "unpriced", message };
   }
   return Math.max(cap, quote?.units ?? 0);
 }

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
 import querystring from "node:querystring";
+import { redact, spellingsOf } from "../../core/redaction.js";
 import type { RequestHeaders } from "../protocols/protocol.js";
 import type { ProviderApi } from "../settings.js";
 
@@ -28,7 +29,6 @@ const KEY_PARAMETER = /^\$?(key|api[-_]key|access_token|userProject)$/i;
 /** An operator's header can be a credential too, such as Azure's `api-key` or a proxy's token. */
 const CREDENTIAL_HEADER = /auth|key|token|secret|password|cookie/;
 
-const REDACTED = "[redacted]";
 /** A shorter key is a local server's placeholder, such as `ollama`, which a model may well write in an answer. */
 const MIN_SECRET_LENGTH = { inSuccess: 16, inError: 4 };
 
@@ -106,21 +106,6 @@ export class Provider {
   #secretsIn(status: number): string[] {
     return status < 300 ? this.#secrets.inSuccess : this.#secrets.inError;
   }
-}
-
-/** Each secret as it is, in JSON and in a URL. The longest come first, since one may contain another. */
-function spellingsOf(secrets: string[], leastLength: number): string[] {
-  const spellings = secrets
-    .filter((secret) => secret.length >= leastLength)
-    .flatMap((secret) => {
-      const inJson = JSON.stringify(secret).slice(1, -1);
-      return [secret, inJson, inJson.replaceAll("/", "\\/"), encodeURIComponent(secret)];
-    });
-  return [...new Set(spellings)].sort((a, b) => b.length - a.length);
-}
-
-function redact(text: string, secrets: string[]): string {
-  return secrets.reduce((scrubbed, secret) => scrubbed.replaceAll(secret, REDACTED), text);
 }
 
 function isNoCredential(parameter: string): boolean {

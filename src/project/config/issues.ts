@@ -26,7 +26,7 @@ function mistakeOf(issue: z.core.$ZodIssue): Mistake {
 /** With a colon or a space left out, a secret becomes part of the name of a provider or a header. */
 function discreet(mistake: Mistake): Mistake {
   const [section, name, setting] = mistake.path;
-  if (section !== "providers" || name === undefined) return mistake;
+  if ((section !== "providers" && section !== "tools") || name === undefined || setting === "prices") return mistake;
   if (setting === undefined && !PLAIN_KEY.test(String(name))) return { ...mistake, shownPath: [section] };
   return { ...mistake, shownPath: mistake.path.slice(0, 3) };
 }

@@ -7,6 +7,7 @@ import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
 import { parseListen } from "../listen.js";
 import { DEFAULT_STORE } from "../paths.js";
+import { toolsSchema } from "../tools-schema.js";
 import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
 
 const wait = duration.refine((ms) => ms <= MAX_WAIT_MS, `can be ${MAX_WAIT_MS / 60_000}m at most`);
@@ -34,6 +35,7 @@ export const configSchema = z.strictObject({
   timezone: parsed(parseTimezone, "Europe/Berlin").default("UTC"),
   providers: section(name, providerSchema),
   models: section(z.string().min(1).max(MAX_NAME_LENGTH), modelSchema),
+  tools: toolsSchema,
   agents: section(name, agentSchema),
 });
 
