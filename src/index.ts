@@ -2,8 +2,19 @@
 
 export { UsageError } from "./core/errors.js";
 export { REFUSALS, Refusal, type RefusalCode } from "./core/refusal.js";
-export type { BudgetStatus, HoldStatus } from "./ledger/status.js";
+export type { Capability } from "./grants/capability.js";
+export type { ApprovalStatus, BudgetStatus, HoldStatus } from "./ledger/status.js";
 export type { AgentHandle } from "./project/agent-handle.js";
+export type { Child, ChildTerms } from "./project/delegation.js";
 export type { DescribedReceipt, History, ReceiptQuery } from "./project/history.js";
 export { type ConfigState, openProject, type Project, type ProjectOptions } from "./project/project.js";
+export type { CallToolOptions, SpendOptions, ToolResult } from "./project/tools-calls.js";
 export type { Outcome, Receipt } from "./receipts/receipt.js";
+export type { Hold } from "./tools/held-function.js";
+export {
+  checkNonce,
+  type PresentedCall,
+  type RedeemedCall,
+  ToolGate,
+  type ToolGateOptions,
+} from "./tools/tool-gate.js";

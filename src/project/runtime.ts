@@ -3,14 +3,19 @@ import { BearerKeys } from "../kernel/bearer-keys.js";
 import { Kernel } from "../kernel/kernel.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { ModelGateway } from "../models/gateway/gateway.js";
+import { HeldFunctions } from "../tools/held-function.js";
+import { McpGateway } from "../tools/mcp/gateway.js";
 import type { ConfigFile } from "./config/file.js";
 import { LivePolicy } from "./live-policy.js";
+import { VERSION } from "./version.js";
 
 /** Everything that makes calls. A process that only reads or administers the ledger never loads it. */
 export class Runtime {
   readonly kernel: Kernel;
   readonly keys: BearerKeys;
   readonly models: ModelGateway;
+  readonly mcp: McpGateway;
+  readonly functions: HeldFunctions;
 
   private constructor(
     ledger: Ledger,
@@ -19,6 +24,10 @@ export class Runtime {
     this.kernel = new Kernel(ledger, policy);
     this.keys = new BearerKeys(ledger);
     this.models = new ModelGateway(this.kernel, () => policy.models);
+    this.mcp = new McpGateway(this.kernel, () => policy.tools, { name: "chio", version: VERSION });
+    this.functions = new HeldFunctions(this.kernel, () => policy.tools);
+    policy.onChange = () => this.mcp.servers.follow(policy.tools);
+    policy.onChange();
   }
 
   static async start(ledger: Ledger, file: ConfigFile): Promise<Runtime> {
@@ -35,8 +44,9 @@ export class Runtime {
     await this.kernel.stop();
   }
 
-  breakOff(): Promise<void> {
+  async breakOff(): Promise<void> {
     this.kernel.cancelWaiting();
-    return this.models.close();
+    this.functions.close();
+    await Promise.all([this.models.close(), this.mcp.servers.close()]);
   }
 }

@@ -1,12 +1,17 @@
 import { messageOf } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
+import { credentialsIn } from "../../tools/secrets.js";
 import { type Environment, expand, hasBrokenReference, isOnlyReferences, variablesIn } from "./environment.js";
 import type { Mistake } from "./schema.js";
 
 /** Values that may be secret. They are never stored, and only a process that uses one needs its variables. */
-const SECRET_PATHS = [/^providers\0[^\0]+\0(key$|headers\0)/];
+const SECRET_PATHS = [/^providers\0[^\0]+\0(key$|headers\0)/, /^tools\0[^\0]+\0(env|headers)\0/];
+/** A tool server's address is stored, but for any credential that it spells out. Its variables may be secrets. */
+const TOOL_COMMAND = /^tools\0[^\0]+\0command(\0|$)/;
+const TOOL_URL = /^tools\0[^\0]+\0url$/;
+const PRIVATE_PATHS = [...SECRET_PATHS, TOOL_COMMAND, TOOL_URL];
 /** Not secret, but just as much a matter for the machine that runs the gateway. */
-const LATE_PATHS = [...SECRET_PATHS, /^providers\0[^\0]+\0url$/];
+const LATE_PATHS = [...PRIVATE_PATHS, /^providers\0[^\0]+\0url$/];
 
 /** Stands in the stored policy for a secret that the config file spells out. */
 export const WITHHELD = "(withheld: see chio.yaml)";
@@ -39,7 +44,7 @@ export function expandEarly(config: unknown, environment: Environment, mistakes:
 export function openVariables(config: unknown): string[] {
   const names = new Set<string>();
   mapStrings(config, (text, path) => {
-    if (text.includes("$") && !matches(SECRET_PATHS, path)) for (const name of variablesIn(text)) names.add(name);
+    if (text.includes("$") && !matches(PRIVATE_PATHS, path)) for (const name of variablesIn(text)) names.add(name);
     return text;
   });
   return [...names];
@@ -57,11 +62,16 @@ export function withoutExpansions(mistake: Mistake, config: unknown): Mistake {
 
 /** `path` says where in the config the value sits. */
 export function withoutSecrets<T>(value: T, path: Path = []): T {
-  return mapStrings(
-    value,
-    (text, at) => (matches(SECRET_PATHS, at) && !isOnlyReferences(text) ? WITHHELD : text),
-    path,
-  );
+  let previous = "";
+  const withhold = (text: string, at: Path) => {
+    if (matches(SECRET_PATHS, at)) return isOnlyReferences(text) ? text : WITHHELD;
+    if (matches([TOOL_URL], at)) return text.replace(/(?<=[?#]).*/s, WITHHELD);
+    if (!matches([TOOL_COMMAND], at)) return text;
+    const credentials = credentialsIn(text, at.at(-1) === 0 ? "" : previous);
+    previous = text;
+    return credentials.every(isOnlyReferences) ? text : WITHHELD;
+  };
+  return mapStrings(value, withhold, path);
 }
 
 function matches(patterns: RegExp[], path: Path): boolean {

@@ -1,0 +1,36 @@
+import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
+import { codeOf } from "../../core/errors.js";
+import { LOST_REPLY } from "./transports.js";
+
+/** How a call to a server ended. A reason goes on the receipt, so it holds codes and never the server's words. */
+export type Answer =
+  | { kind: "answered"; result: CallToolResult; outputSchema?: Record<string, unknown> }
+  /** The server's front door turned the request away, so no tool ran. */
+  | { kind: "rejected"; reason: string }
+  | { kind: "not_sent" | "unknown"; reason: string };
+
+/** Failures of DNS, of connecting and of TLS, which all come before the first byte. */
+const BEFORE_SENDING = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
+
+export function answerOfFailure(error: unknown): Answer {
+  if (error instanceof ProtocolError && error.data !== LOST_REPLY) {
+    const text = `MCP error ${error.code}: ${error.message}`;
+    return { kind: "answered", result: { isError: true, content: [{ type: "text", text }] } };
+  }
+  const cause = causeOf(error);
+  // 408 and 499 come from a proxy that gave up, perhaps on a tool that is still running.
+  if (/^HTTP (?!408|499)[34]/.test(cause)) return { kind: "rejected", reason: `the server answered ${cause}` };
+  if (BEFORE_SENDING.test(cause)) return unreachable(error);
+  const isLate = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+  return { kind: "unknown", reason: isLate ? "the server did not answer in time" : `the call broke off (${cause})` };
+}
+
+export function unreachable(error: unknown): Answer & { reason: string } {
+  return { kind: "not_sent", reason: `the server could not be reached (${causeOf(error)})` };
+}
+
+function causeOf(error: unknown): string {
+  if (error instanceof SdkHttpError) return `HTTP ${error.status}`;
+  const deeper = error instanceof Error && error.cause instanceof Error ? causeOf(error.cause) : undefined;
+  return deeper ?? codeOf(error) ?? "no answer";
+}

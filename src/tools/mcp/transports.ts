@@ -1,0 +1,53 @@
+import {
+  type FetchLike,
+  INTERNAL_ERROR,
+  isJSONRPCRequest,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Agent, fetch, type RequestInit } from "undici";
+import { MAX_REPLY_BYTES, PROVIDER_CONNECT_MS } from "../../core/limits.js";
+import type { McpAccess } from "../settings.js";
+
+/** Marks the error that stands in for an answer which never came. */
+export const LOST_REPLY = "chio/lost-reply";
+
+/** The server inherits only what the SDK counts as harmless, such as PATH and HOME, and gets its own `env`. */
+export function stdioTransport({ command: [program = "", ...args] = [], env, directory }: McpAccess) {
+  const process = { command: program, args, env, cwd: directory };
+  return new StdioClientTransport({ ...process, stderr: "pipe", maxBufferSize: MAX_REPLY_BYTES });
+}
+
+/** The SDK follows no redirect to another origin, so the headers go to this URL's host alone. */
+export class HttpTransport extends StreamableHTTPClientTransport {
+  readonly #agent: Agent;
+
+  constructor(url: string, headers: McpAccess["headers"]) {
+    // Each call has its own time-out, which Node's fetch would cut to five minutes.
+    const dispatcher = new Agent({
+      connect: { timeout: PROVIDER_CONNECT_MS },
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      maxResponseSize: MAX_REPLY_BYTES,
+    });
+    const send = (target: string | URL, init: RequestInit) => fetch(target, { ...init, dispatcher });
+    super(new URL(url), { requestInit: { headers }, fetch: send as unknown as FetchLike });
+    this.#agent = dispatcher;
+  }
+
+  /** The SDK would wait out the time-out on a stream that ends unanswered. It ignores a second answer. */
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!isJSONRPCRequest(message)) return super.send(message, options);
+    const onRequestStreamEnd = () => {
+      options?.onRequestStreamEnd?.();
+      const error = { code: INTERNAL_ERROR, message: "the reply broke off", data: LOST_REPLY };
+      this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
+    };
+    return super.send(message, { ...options, onRequestStreamEnd });
+  }
+
+  override async close(): Promise<void> {
+    await super.close();
+    await this.#agent.destroy();
+  }
+}
