@@ -1,5 +1,3 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { UsageError } from "../core/errors.js";
 import { DRAIN_MS } from "../core/limits.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -14,6 +12,7 @@ import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
 import type { Runtime } from "./runtime.js";
+import { lastLocation, locationOf, refuseToStartAfresh, resolveStore } from "./store-location.js";
 
 export interface ProjectOptions {
   /** Where `${NAME}` in the config is looked up. The default is `process.env`. */
@@ -60,7 +59,7 @@ export class Project extends Operator {
     this.publicKey = publicKey;
     this.file = file;
     this.listen = summary.listen ?? DEFAULT_LISTEN;
-    this.#store = resolve(file.directory, summary.store);
+    this.#store = resolveStore(file.directory, summary.store);
     this.#inFile = mistake ?? summary.policyHash;
     this.#policyHash = head?.policyHash;
   }
@@ -70,9 +69,10 @@ export class Project extends Operator {
     const file = new ConfigFile(directory, env);
     const last = recallSummary(directory);
     const located = await locate(file, last, role);
-    const opened = await openLedger(directory, resolve(directory, located.summary.store), role === "gateway");
+    const opened = await openLedger(directory, located.location, role === "gateway");
     const project = new Project(opened, file, located);
     try {
+      if (!opened.head) await refuseToStartAfresh(file, last?.store, located.summary.store);
       if (located.summary !== last) rememberSummary(directory, located.summary);
       if (role === "gateway" && project.configState.status !== "applied") await project.#apply(file, "start");
       else if (!opened.head) await project.#apply(file, "first_use");
@@ -94,7 +94,7 @@ export class Project extends Operator {
     const latest = new ConfigFile(this.directory, this.file.environment);
     const file = latest.bytes.equals(this.file.bytes) ? this.file : latest;
     const { store } = await summarize(file, recallSummary(this.directory));
-    if (resolve(this.directory, store) !== this.#store) {
+    if (resolveStore(this.directory, store) !== this.#store) {
       throw new UsageError(`${file.path} now names another store. Close the project and open it again.`);
     }
     return this.#apply(file, "apply");
@@ -103,7 +103,7 @@ export class Project extends Operator {
   /** A handle that makes calls as an agent, in this process. */
   async agent(name: string): Promise<AgentHandle> {
     const { keyEpoch } = await this.ledger.read((view) => activeAgent(view, name));
-    return new AgentHandle({ agent: name, keyEpoch }, this.ledger, await this.runtime());
+    return new AgentHandle({ agent: name, keyEpoch }, this.ledger, await this.runtime(), this.history);
   }
 
   /** @internal */
@@ -140,16 +140,20 @@ export class Project extends Operator {
 
 interface Located {
   summary: ConfigSummary;
+  /** A path, or a URL that may hold a password. */
+  location: string;
   mistake?: UsageError;
 }
 
 /** Finds the ledger. While the file has a mistake, an operator goes on with the one that was last used. */
 async function locate(file: ConfigFile, last: ConfigSummary | undefined, role: Purpose["role"]): Promise<Located> {
   try {
-    return { summary: await summarize(file, last) };
+    const summary = await summarize(file, last);
+    return { summary, location: await locationOf(file, summary.store) };
   } catch (error) {
-    const canGoOn = role === "operator" && last !== undefined && existsSync(resolve(file.directory, last.store));
-    if (canGoOn && error instanceof UsageError) return { summary: last, mistake: error };
-    throw error;
+    if (role !== "operator" || !last || !(error instanceof UsageError)) throw error;
+    const location = lastLocation(file, last.store);
+    if (!location) throw error;
+    return { summary: last, location, mistake: error };
   }
 }

@@ -1,53 +1,27 @@
-import { randomUUID } from "node:crypto";
-import { closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Statement } from "better-sqlite3";
-import { codeOf } from "../../core/errors.js";
-import { hashJson } from "../../core/hash.js";
 import { STORE_LOCK_WAIT_MS } from "../../core/limits.js";
-import { migrations, refuseNewerSchema } from "../schema.js";
-import {
-  type Changes,
-  FACTS_TABLE,
-  LOG_COLUMNS,
-  type Query,
-  type Reader,
-  type Row,
-  type Store,
-  type Table,
-} from "../store.js";
-
-const Sqlite: typeof import("better-sqlite3") = createRequire(import.meta.url)("better-sqlite3");
-
-const MIGRATIONS = migrations({ text: "TEXT", sequence: "INTEGER PRIMARY KEY" });
+import { type Changes, LOG_COLUMNS, type Query, type Reader, type Row, type Store, type Table } from "../store.js";
+import { openDatabase, retirementCheck, Sqlite, whenUnlocked } from "./database.js";
 
 export async function openSqliteStore(path: string): Promise<Store> {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  // SQLite gives its journal files this file's mode. An existing file is left alone, since closing
-  // any descriptor of it would drop the locks that this process holds.
-  if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
-
-  // SQLite's own wait for a lock would block the thread, and backs off so far that a busy process starves the rest.
-  const writer = new Connection(new Sqlite(path, { timeout: 0 }));
-  let identity: string;
-  try {
-    await whenUnlocked(() => prepare(writer.database));
-    identity = await whenUnlocked(() => identityOf(writer.database));
-  } catch (error) {
-    writer.database.close();
-    throw error;
-  }
+  const { database, identity } = await openDatabase(path);
+  const writer = new Connection(database);
   const reader = new Connection(new Sqlite(path, { timeout: STORE_LOCK_WAIT_MS }));
   reader.database.pragma("query_only = ON");
 
   return {
-    read: reader.read,
-    query: reader.query,
+    async read(wanted) {
+      reader.refuseIfRetired();
+      return reader.read(wanted);
+    },
+    async query(query) {
+      reader.refuseIfRetired();
+      return reader.query(query);
+    },
     identity: async () => identity,
     async begin() {
       await whenUnlocked(() => writer.statement("BEGIN IMMEDIATE").run());
+      writer.refuseIfRetired();
       return {
         nowMs: Date.now(),
         guarantee: "single_node_atomic",
@@ -59,10 +33,7 @@ export async function openSqliteStore(path: string): Promise<Store> {
           writer.write(changes);
           writer.statement("COMMIT").run();
         },
-        async rollback() {
-          // After a full disk or an I/O error, SQLite has already rolled back.
-          if (writer.database.inTransaction) writer.statement("ROLLBACK").run();
-        },
+        rollback: async () => writer.rollback(),
       };
     },
     async close() {
@@ -70,45 +41,6 @@ export async function openSqliteStore(path: string): Promise<Store> {
       writer.database.close();
     },
   };
-}
-
-function prepare(database: Database): void {
-  database.pragma("journal_mode = WAL");
-  database.pragma("synchronous = FULL");
-  // Without this, macOS reports a sync while the data is still in the drive's cache.
-  database.pragma("fullfsync = ON");
-  const version = () => Number(database.pragma("user_version", { simple: true }));
-  if (version() === MIGRATIONS.length) return;
-  const migrate = database.transaction(() => {
-    refuseNewerSchema(version(), MIGRATIONS.length);
-    for (const migration of MIGRATIONS.slice(version())) database.exec(migration);
-    database.pragma(`user_version = ${MIGRATIONS.length}`);
-  });
-  migrate.immediate();
-}
-
-/**
- * The file tells a copy from its original. A backup may be written over that very file, so it lacks
- * the mark, and gets a new one each time that it is restored.
- */
-function identityOf(database: Database): string {
-  database.exec(`CREATE TABLE IF NOT EXISTS ${FACTS_TABLE} (name TEXT PRIMARY KEY, value TEXT NOT NULL)`);
-  const mark = database.prepare<[], string>(`SELECT value FROM ${FACTS_TABLE} WHERE name = 'mark'`).pluck();
-  if (!mark.get()) database.prepare(`INSERT OR IGNORE INTO ${FACTS_TABLE} VALUES ('mark', ?)`).run(randomUUID());
-  const { ino, birthtimeNs } = statSync(database.name, { bigint: true });
-  return hashJson(["sqlite", `${ino}`, `${birthtimeNs}`, `${mark.get()}`]);
-}
-
-async function whenUnlocked<Result>(attempt: () => Result): Promise<Result> {
-  const deadline = performance.now() + STORE_LOCK_WAIT_MS;
-  for (;;) {
-    try {
-      return attempt();
-    } catch (error) {
-      if (!codeOf(error)?.startsWith("SQLITE_BUSY") || performance.now() > deadline) throw error;
-      await sleep(1);
-    }
-  }
 }
 
 interface TableStatements {
@@ -122,8 +54,25 @@ const APPEND = `INSERT INTO receipts (${LOG_COLUMNS}) VALUES (${LOG_COLUMNS.map(
 class Connection implements Reader {
   readonly #statements = new Map<string, Statement>();
   readonly #tables = new Map<Table, TableStatements>();
+  readonly #checkRetirement: () => void;
 
-  constructor(readonly database: Database) {}
+  constructor(readonly database: Database) {
+    this.#checkRetirement = retirementCheck(database);
+  }
+
+  refuseIfRetired(): void {
+    try {
+      this.#checkRetirement();
+    } catch (error) {
+      this.rollback();
+      throw error;
+    }
+  }
+
+  rollback(): void {
+    // After a full disk or an I/O error, SQLite has already rolled back.
+    if (this.database.inTransaction) this.statement("ROLLBACK").run();
+  }
 
   read = async (wanted: [Table, string[]][]): Promise<Row[][]> =>
     wanted.map(([table, ids]) => {

@@ -1,14 +1,15 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { ListenAddress } from "../listen.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
+import { mayHoldLedger, refuseToStartAfresh, shownStore } from "../store-location.js";
 import { VERSION } from "../version.js";
 import type { ConfigFile } from "./file.js";
 
 /** All that most commands need of a valid config. The last one is kept in `.chio/`, so it must hold no secret. */
 export interface ConfigSummary {
-  /** As typed, so that a copy of the project's folder uses its own ledger. */
+  /** As typed, so that a copy of the project's folder uses its own ledger. A URL lacks its credentials. */
   store: string;
   listen?: ListenAddress;
   policyHash: string;
@@ -21,15 +22,9 @@ export interface ConfigSummary {
 /** Parses the file only if it, or a variable that it depends on, has changed since `last`. */
 export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise<ConfigSummary> {
   if (last && last.fingerprint === fingerprintOf(file, last.variables)) return last;
-  const { config, policyHash, variables, source } = await file.load();
-  const store = config.store ?? DEFAULT_STORE;
-  const [before, after] = [resolve(file.directory, last?.store ?? store), resolve(file.directory, store)];
-  if (existsSync(before) && !existsSync(after)) {
-    const message =
-      `would start a new ledger, with every budget unspent. Stop the gateways and move ${before} to ${after}, ` +
-      "or delete it to start afresh";
-    throw source.errorFor([{ path: ["store"], message }]);
-  }
+  const { config, policyHash, variables } = await file.load();
+  const store = shownStore(config.store ?? DEFAULT_STORE);
+  if (!mayHoldLedger(file.directory, store)) await refuseToStartAfresh(file, last?.store, store);
   return { store, listen: config.listen, policyHash, variables, fingerprint: fingerprintOf(file, variables) };
 }
 

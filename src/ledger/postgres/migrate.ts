@@ -1,0 +1,52 @@
+import { STORE_REPORT_MS } from "../../core/limits.js";
+import { migrations, refuseNewerSchema } from "../schema.js";
+import { FACTS_TABLE } from "../store.js";
+import type { Connection } from "./connection.js";
+import { beginLocked } from "./lock.js";
+
+const MIGRATIONS = migrations({ text: 'TEXT COLLATE "C"', sequence: "BIGINT PRIMARY KEY" });
+
+const PRESENCE = `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'chio') AS has_schema,
+  EXISTS (SELECT FROM pg_tables WHERE schemaname = 'chio' AND tablename = '${FACTS_TABLE}') AS has_facts`;
+
+interface Presence {
+  has_schema: boolean;
+  has_facts: boolean;
+}
+
+const CREATE_FACTS = `CREATE TABLE ${FACTS_TABLE} (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+  INSERT INTO ${FACTS_TABLE} VALUES ('version', '0')`;
+
+/** Holds and receipts are just over the size at which PostgreSQL would compress each, while the lock is held. */
+const STORE_ROWS_WHOLE = `DO $$ DECLARE name TEXT; BEGIN
+  FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'chio' LOOP
+    EXECUTE format('ALTER TABLE %I SET (toast_tuple_target = 8160)', name);
+  END LOOP; END $$`;
+
+export async function isMigrated(connection: Connection): Promise<boolean> {
+  return (await versionOf(connection, await connection.one([PRESENCE]))) === MIGRATIONS.length;
+}
+
+/** One transaction under the write lock, so of several nodes that start together, one does it all. */
+export async function migrate(connection: Connection): Promise<void> {
+  const presence = await beginLocked<Presence>(connection, PRESENCE);
+  const due = MIGRATIONS.slice(await versionOf(connection, presence));
+  const steps = [
+    // A role that was given the schema may lack the right to create one, even with IF NOT EXISTS.
+    ...(presence.has_schema ? [] : ["CREATE SCHEMA chio"]),
+    ...(presence.has_facts ? [] : [CREATE_FACTS]),
+    ...due,
+    STORE_ROWS_WHOLE,
+    `UPDATE ${FACTS_TABLE} SET value = '${MIGRATIONS.length}' WHERE name = 'version'`,
+  ];
+  await connection.run([...(due.length > 0 ? steps : []), "COMMIT"], STORE_REPORT_MS);
+}
+
+async function versionOf(connection: Connection, { has_facts }: Presence): Promise<number> {
+  if (!has_facts) return 0;
+  const { version } = await connection.one<{ version: number }>([
+    `SELECT value::integer AS version FROM ${FACTS_TABLE} WHERE name = 'version'`,
+  ]);
+  refuseNewerSchema(version, MIGRATIONS.length);
+  return version;
+}
