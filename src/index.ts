@@ -3,6 +3,7 @@
 export { UsageError } from "./core/errors.js";
 export { REFUSALS, Refusal, type RefusalCode } from "./core/refusal.js";
 export type { Capability } from "./grants/capability.js";
+export type { Guard, GuardAnswer, GuardCall } from "./grants/guards/custom.js";
 export type { ApprovalStatus, BudgetStatus, HoldStatus } from "./ledger/status.js";
 export type { AgentHandle } from "./project/agent-handle.js";
 export type { Child, ChildTerms } from "./project/delegation.js";

@@ -1,7 +1,7 @@
 import { canonicalJson } from "../core/canonical-json.js";
 import { messageOf, UsageError } from "../core/errors.js";
 import { Refusal } from "../core/refusal.js";
-import type { Guards } from "../grants/guard.js";
+import { PolicyGuards } from "../grants/guards/policy-guards.js";
 import type { PolicySource } from "../kernel/kernel.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { ModelPolicy } from "../models/gateway/model-call.js";
@@ -21,7 +21,7 @@ import { accessOf, checkTool } from "./tools-access.js";
 export class LivePolicy implements PolicySource {
   revision = 0;
   models: ModelPolicy = modelPolicy(new ModelTable({}, {}), new Map());
-  guards: Guards = { check: () => [] };
+  guards = new PolicyGuards();
   tools: ToolPolicy = new Map();
   /** Called after each change of policy. */
   onChange = () => {};
@@ -57,6 +57,8 @@ export class LivePolicy implements PolicySource {
     this.tools = new Map(
       Object.entries(policy.tools ?? {}).map(([name, stored]) => [name, this.#toolServer(name, stored)]),
     );
+    this.guards.close();
+    this.guards = new PolicyGuards(policy.guards);
     this.revision = revision;
     this.onChange();
   }

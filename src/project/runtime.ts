@@ -42,6 +42,7 @@ export class Runtime {
     await this.breakOff();
     await this.kernel.drain();
     await this.kernel.stop();
+    this.policy.guards.close();
   }
 
   async breakOff(): Promise<void> {

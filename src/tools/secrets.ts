@@ -3,9 +3,12 @@ import { isObject } from "../core/json.js";
 import { redact, spellingsOf } from "../core/redaction.js";
 import type { Address } from "./settings.js";
 
-const CREDENTIAL_NAME = /key|token|secret|pass|pwd|auth|cookie|credential|(^|_)pat$/i;
+/** A name such as `AUTH_MODE` or `TOKEN_FILE` only speaks of a credential. */
+const CREDENTIAL_NAME =
+  /^(?!.*[-_](type|mode|method|name|header|path|file|url)$).*(key|token|secret|pass|auth|cookie|credential|_(pat|pwd)$)/i;
 const CREDENTIAL_FLAG = /^--?[\w-]*(key|token|secret|password)$/i;
-const INLINE_CREDENTIALS = /:\/\/[^\s/:@]*:([^\s/@]+)@|(?:key|token|secret|password)=([^\s&;]+)|\bbearer +(\S+)/gi;
+const INLINE_CREDENTIALS =
+  /:\/\/[^\s/:@]*:([^\s/@]+)@|(?:key|token|secret|password)(?:=|: )([^\s&;]+)|\bbearer +(\S+)/gi;
 /** A short value under an ordinary name, such as `LOG_LEVEL: debug`, is a word that results may well contain. */
 const MIN_SECRET_LENGTH = { credential: 6, other: 16 };
 

@@ -6,7 +6,7 @@ import { LOST_REPLY } from "./transports.js";
 export type Answer =
   | { kind: "answered"; result: CallToolResult; outputSchema?: Record<string, unknown> }
   /** The server's front door turned the request away, so no tool ran. */
-  | { kind: "rejected"; reason: string }
+  | { kind: "rejected"; reason: string; isBusy: boolean }
   | { kind: "not_sent" | "unknown"; reason: string };
 
 /** Failures of DNS, of connecting and of TLS, which all come before the first byte. */
@@ -19,7 +19,8 @@ export function answerOfFailure(error: unknown): Answer {
   }
   const cause = causeOf(error);
   // 408 and 499 come from a proxy that gave up, perhaps on a tool that is still running.
-  if (/^HTTP (?!408|499)[34]/.test(cause)) return { kind: "rejected", reason: `the server answered ${cause}` };
+  if (/^HTTP (?!408|499)[34]/.test(cause))
+    return { kind: "rejected", reason: `the server answered ${cause}`, isBusy: cause === "HTTP 429" };
   if (BEFORE_SENDING.test(cause)) return unreachable(error);
   const isLate = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
   return { kind: "unknown", reason: isLate ? "the server did not answer in time" : `the call broke off (${cause})` };

@@ -82,8 +82,8 @@ export class Connection {
       if (this.#closed) return { kind: "not_sent", reason: "the server had stopped" };
       const answer = await this.#send(tool, invocation);
       if (answer.kind === "answered") return { ...answer, result: scrub(answer.result, this.#access.secrets) };
-      // A server that is hung, gone or has forgotten its session gets a fresh start.
-      this.retire();
+      // A server that is hung, gone or has forgotten its session gets a fresh start. A busy one keeps its state.
+      if (!(answer.kind === "rejected" && answer.isBusy)) this.retire();
       return answer;
     });
   }
