@@ -8,6 +8,7 @@ import type { Environment } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
 import { type ConfigSummary, recallSummary, rememberSummary, summarize } from "./config/summary.js";
 import { History } from "./history.js";
+import { KernelKeys } from "./kernel-keys.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
@@ -37,8 +38,7 @@ export function openProject(directory = ".", options: ProjectOptions = {}): Prom
 
 export class Project extends Operator {
   readonly directory: string;
-  /** The kernel's public key in hex, which verifies this project's receipts. */
-  readonly publicKey: string;
+  readonly keys: KernelKeys;
   /** @internal */
   readonly ledger: Ledger;
   /** @internal */
@@ -56,7 +56,7 @@ export class Project extends Operator {
     super(ledger, new History(ledger, () => publicKey));
     this.directory = file.directory;
     this.ledger = ledger;
-    this.publicKey = publicKey;
+    this.keys = new KernelKeys(ledger, this.history, file.directory);
     this.file = file;
     this.listen = summary.listen ?? DEFAULT_LISTEN;
     this.#store = resolveStore(file.directory, summary.store);
@@ -81,6 +81,11 @@ export class Project extends Operator {
       await project.close();
       throw error;
     }
+  }
+
+  /** The kernel's current public key in hex. `keys.admitted()` also has those that signed before it. */
+  get publicKey(): string {
+    return this.keys.current;
   }
 
   /** As of when the file was last read: on opening, or by `apply`. */

@@ -13,7 +13,7 @@ export function parseStore(text: string): string {
     return text.trim();
   }
   // A URL with a slip in its scheme, or libpq's other notation, must not become a file that is named after a password.
-  if (text.trim() !== "" && !/^\s*(~|[a-z][a-z\d+.-]+:)|\/\/.*@|:.*@|\b(password|host|dbname)\s*=/i.test(text))
+  if (text.trim() !== "" && !/^\s*(~|[a-z][a-z\d+.-]+:)|:[^\\].*@|\b(password|host|dbname)\s*=/i.test(text))
     return text;
   throw new UsageError(`must be a plain path, like ${DEFAULT_STORE}, or a URL like postgres://USER@HOST/DATABASE`);
 }

@@ -1,6 +1,6 @@
-import type { Changes, Query, Reader, Row, Table } from "../store.js";
+import { type Changes, LOG_COLUMNS, type Query, type Reader, type Row, type SqlValue, type Table } from "../store.js";
 import type { Statement } from "./connection.js";
-import { toStored } from "./text.js";
+import { arrayOf, toStored } from "./text.js";
 
 const names = new Map<string, string>();
 
@@ -33,7 +33,7 @@ function lookup(wanted: [Table, string[]][]): Statement {
   );
   return prepared(
     selects.join(" UNION ALL "),
-    sorted.map(([, ids]) => ids.map(toStored)),
+    sorted.map(([, ids]) => arrayOf(ids)),
   );
 }
 
@@ -47,39 +47,44 @@ function translate({ sql, params }: Query): Statement {
 export function writing({ tables, log }: Changes): Statement[] {
   const steps: string[] = [];
   const values: unknown[] = [];
-  const parameter = (value: unknown) => `$${values.push(value)}`;
   for (const { table, put, deleted } of tables.toSorted((a, b) => byName(a.table, b.table))) {
-    if (deleted.length > 0) steps.push(`DELETE FROM ${table.name} WHERE id = ANY(${parameter(deleted.map(toStored))})`);
-    if (put.length > 0) steps.push(upsert(table, parameter(asJson(put.map((row) => recordOf(table, row))))));
+    if (deleted.length > 0) steps.push(`DELETE FROM ${table.name} WHERE id = ANY($${values.push(arrayOf(deleted))})`);
+    if (put.length > 0) steps.push(upsert(table, put, values));
   }
-  if (log.length > 0) steps.push(insert("receipts", parameter(asJson(log))));
+  if (log.length > 0)
+    steps.push(
+      insert(
+        "receipts",
+        LOG_COLUMNS,
+        log.map((entry) => LOG_COLUMNS.map((column) => entry[column])),
+        values,
+      ),
+    );
   if (steps.length === 0) return [];
   return [prepared(`WITH ${steps.map((step, index) => `step${index} AS (${step})`)} SELECT`, values)];
 }
 
-/** Adds records that have a member for each of a table's columns. */
-export function inserting(table: string, records: object[]): Statement {
-  return prepared(insert(table, "$1"), [asJson(records)]);
+/** Adds rows that all have their members in the same order. */
+export function inserting(table: string, rows: Record<string, SqlValue>[]): Statement {
+  const values: unknown[] = [];
+  return prepared(insert(table, Object.keys(rows[0] ?? {}), rows.map(Object.values), values), values);
 }
 
-/** The table's own row type converts the values, so no column's type is spelled out here. */
-function insert(table: string, records: string): string {
-  return `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::chio.${table}, ${records})`;
+/** Sends each column as one array, which it adds to `values`. */
+function insert(table: string, columns: readonly string[], rows: SqlValue[][], values: unknown[]): string {
+  const arrays = columns.map((column, index) => {
+    const position = values.push(arrayOf(rows.map((row) => row[index] ?? null)));
+    // The second argument only lends the parameter its type, so that no column's type is spelled out here.
+    return `COALESCE($${position}, ARRAY[(NULL::chio.${table}).${column}])`;
+  });
+  return `INSERT INTO ${table} (${columns}) SELECT * FROM unnest(${arrays})`;
 }
 
-function upsert({ name, columns }: Table, records: string): string {
-  const updates = ["doc", ...columns].map((column) => `${column} = excluded.${column}`);
-  return `${insert(name, records)} ON CONFLICT (id) DO UPDATE SET ${updates}`;
-}
-
-function recordOf(table: Table, row: Row): object {
-  const record: Record<string, unknown> = { id: row.id, doc: JSON.stringify(row) };
-  for (const [index, value] of table.valuesOf(row).entries()) record[table.columns[index] as string] = value;
-  return record;
-}
-
-function asJson(records: object[]): string {
-  return JSON.stringify(records, (_, value) => toStored(value));
+function upsert(table: Table, rows: Row[], values: unknown[]): string {
+  const columns = ["doc", ...table.columns];
+  const cells = rows.map((row) => [row.id, JSON.stringify(row), ...table.valuesOf(row)]);
+  const updates = columns.map((column) => `${column} = excluded.${column}`);
+  return `${insert(table.name, ["id", ...columns], cells, values)} ON CONFLICT (id) DO UPDATE SET ${updates}`;
 }
 
 /** A fixed order keeps the number of distinct statements small. */

@@ -5,6 +5,8 @@
 
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: These are the characters to be found.
 
+import type { SqlValue } from "../store.js";
+
 const ESCAPE = "\x01";
 
 export function toStored<Value>(value: Value): Value | string {
@@ -16,4 +18,26 @@ export function toStored<Value>(value: Value): Value | string {
 export function fromStored(text: string): string {
   if (!text.includes(ESCAPE)) return text;
   return text.replace(/\x01([\da-f]{4})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 16)));
+}
+
+const TEXT_TYPE = 25;
+
+/**
+ * One column's values as an array parameter. Text goes in PostgreSQL's binary format, since quoting
+ * each document here and unquoting it there would be much of a commit's work.
+ */
+export function arrayOf(values: SqlValue[]): Buffer | SqlValue[] {
+  if (!values.some((value) => typeof value === "string")) return values;
+  const texts = values.map((value) => (value === null ? null : toStored(String(value))));
+  // The dimensions, whether there are nulls, the elements' type, their number, and the first index.
+  const header = [1, Number(texts.includes(null)), TEXT_TYPE, texts.length, 1];
+  const size = texts.reduce((sum, text) => sum + 4 + Buffer.byteLength(text ?? ""), 4 * header.length);
+  const buffer = Buffer.allocUnsafe(size);
+  let offset = 0;
+  for (const field of header) offset = buffer.writeInt32BE(field, offset);
+  for (const text of texts) {
+    const length = buffer.write(text ?? "", offset + 4);
+    offset = buffer.writeInt32BE(text === null ? -1 : length, offset) + length;
+  }
+  return buffer;
 }

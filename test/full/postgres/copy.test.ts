@@ -84,7 +84,8 @@ test("a copy that is refused or fails its check leaves the source live", async (
   await expect(moveToPostgres(path, taken.url)).rejects.toThrow(/already holds a ledger/);
 
   await openTestStore(faulty.url);
-  await faulty.sql("ALTER TABLE chio.receipts ALTER outcome TYPE CHAR(20)");
+  await faulty.sql(`CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.spent := 1; RETURN NEW; END';
+    CREATE TRIGGER spoil BEFORE INSERT ON chio.receipts FOR EACH ROW WHEN (NEW.seq = 2) EXECUTE FUNCTION spoil()`);
   await expect(moveToPostgres(path, faulty.url)).rejects.toThrow(/table receipts differs/);
   new Database(path).exec("CREATE TABLE novel (id TEXT)").close();
   await expect(moveToPostgres(path, (await cluster.newDatabase()).url)).rejects.toThrow(/"novel" does not exist/);
