@@ -9,6 +9,7 @@ import { addBudgetCommands } from "./commands/budgets.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
 import { addReceiptCommands } from "./commands/receipts.js";
+import { addStoreCommands } from "./commands/store.js";
 
 const program = new Command("chio")
   .description("A spend kernel for AI agents: it holds the worst case before a call, and signs a receipt after it.")
@@ -31,6 +32,7 @@ addAgentCommands(program);
 addBudgetCommands(program);
 addApprovalCommands(program);
 addReceiptCommands(program);
+addStoreCommands(program);
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on("error", (error) => {

@@ -85,7 +85,8 @@ test.each([
   `providers:\n  a: { api: openai, headers: { Authorization Bearer ${SECRET} } }`,
   `providers:\n  a: { api: openai, url: "https://me:${SECRET}@example.com" }`,
   `providers: { key:${SECRET} }`,
-  `store: postgres://me:${SECRET}@example.com/db`,
+  `store: postgres://me:${SECRET}/x@example.com/db`,
+  `store: mysql://me:${SECRET}@example.com/db`,
   'listen: "${KEY}"',
   'timezone: "${KEY}"',
 ])("no message shows a secret: %j", (text) => {

@@ -7,6 +7,7 @@ import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
 import { parseListen } from "../listen.js";
 import { DEFAULT_STORE } from "../paths.js";
+import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
 import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
 
@@ -48,11 +49,6 @@ export interface Mistake {
   /** What to call the place, where the path itself may hold a secret. */
   shownPath?: PropertyKey[];
   message: string;
-}
-
-function parseStore(text: string): string {
-  if (text.trim() !== "" && !/^(~|[a-z][a-z\d+.-]+:)/i.test(text)) return text;
-  throw new UsageError(`must be a plain path, like ${DEFAULT_STORE}`);
 }
 
 function parsePeriod(text: string): Period {
