@@ -11,9 +11,9 @@ const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 export const chio = {
   name: "chio",
-  async start(providerUrl) {
+  async start(providerUrl, store = ".chio/ledger.db") {
     const project = scratchFolder("chio");
-    writeFileSync(join(project, "chio.yaml"), config(providerUrl));
+    writeFileSync(join(project, "chio.yaml"), config(providerUrl, store));
     const headers = { authorization: `Bearer ${output(project, "token", "worker")}` };
     const port = await freePort();
     const server = await startServer(
@@ -26,8 +26,9 @@ export const chio = {
 };
 
 /** Every call debits the same two budgets, so all calls contend for the same rows. All else is the default. */
-function config(providerUrl) {
+function config(providerUrl, store) {
   return `
+store: "${store}"
 providers:
   openai: { api: openai, url: "${providerUrl}/v1", key: made-up-key }
 agents:

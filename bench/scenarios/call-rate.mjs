@@ -7,14 +7,14 @@ import { interleave, median } from "../support/rounds.mjs";
 /** However few connections are measured, warming up on many gives the compiler the most calls to learn from. */
 const WARMUP_CONNECTIONS = 64;
 
-export function callRate({ kilobytes, connections, stream = false }) {
+export function callRate({ kilobytes, connections, stream = false, subject = chio }) {
   const concurrency = connections === 1 ? "1 connection" : `${connections} connections`;
   return {
     title: `${stream ? "streamed" : "plain"} calls of ${kilobytes} KB on ${concurrency}`,
     async run(settings) {
       const work = workload({ bytes: kilobytes * 1000, stream });
       const provider = await startInstantProvider({ stream });
-      const results = await withGateways([chio, portkey, bare], provider, (gateways) =>
+      const results = await withGateways([subject, portkey, bare], provider, (gateways) =>
         measure(gateways, work, { ...settings, connections }),
       );
       await provider.stop();

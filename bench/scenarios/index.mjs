@@ -1,3 +1,4 @@
+import { chioOnPostgres } from "../gateways/chio-postgres.mjs";
 import { callRate } from "./call-rate.mjs";
 import { firstByte } from "./first-byte.mjs";
 import { slowStreams } from "./slow-streams.mjs";
@@ -10,6 +11,7 @@ export const scenarios = {
   "200kb-64": callRate({ kilobytes: 200, connections: 64 }),
   "200kb-1": callRate({ kilobytes: 200, connections: 1 }),
   "stream-64": callRate({ kilobytes: 1, connections: 64, stream: true }),
+  postgres: callRate({ kilobytes: 1, connections: 64, subject: chioOnPostgres }),
   "first-byte": firstByte,
   "slow-streams": slowStreams,
   "start-up": startUp,
