@@ -6,14 +6,15 @@ import { applyPolicy, type PolicyChange, type PolicyResult } from "../ledger/rul
 import { AgentHandle } from "./agent-handle.js";
 import type { Environment } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
-import { type ConfigSummary, recallSummary, rememberSummary, summarize } from "./config/summary.js";
+import { recallSummary, rememberSummary, summarize } from "./config/summary.js";
 import { History } from "./history.js";
 import { KernelKeys } from "./kernel-keys.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
 import type { Runtime } from "./runtime.js";
-import { lastLocation, locationOf, refuseToStartAfresh, resolveStore } from "./store-location.js";
+import { type Located, locate } from "./store-finder.js";
+import { refuseToStartAfresh, resolveStore } from "./store-location.js";
 
 export interface ProjectOptions {
   /** Where `${NAME}` in the config is looked up. The default is `process.env`. */
@@ -68,7 +69,7 @@ export class Project extends Operator {
   static async open(directory: string, { env = process.env, role }: ProjectOptions & Purpose): Promise<Project> {
     const file = new ConfigFile(directory, env);
     const last = recallSummary(directory);
-    const located = await locate(file, last, role);
+    const located = await locate(file, last, role === "operator");
     const opened = await openLedger(directory, located.location, role === "gateway");
     const project = new Project(opened, file, located);
     try {
@@ -140,25 +141,5 @@ export class Project extends Operator {
     this.#inFile = hash;
     if (result.status !== "superseded") this.#policyHash = hash;
     return result;
-  }
-}
-
-interface Located {
-  summary: ConfigSummary;
-  /** A path, or a URL that may hold a password. */
-  location: string;
-  mistake?: UsageError;
-}
-
-/** Finds the ledger. While the file has a mistake, an operator goes on with the one that was last used. */
-async function locate(file: ConfigFile, last: ConfigSummary | undefined, role: Purpose["role"]): Promise<Located> {
-  try {
-    const summary = await summarize(file, last);
-    return { summary, location: await locationOf(file, summary.store) };
-  } catch (error) {
-    if (role !== "operator" || !last || !(error instanceof UsageError)) throw error;
-    const location = lastLocation(file, last.store);
-    if (!location) throw error;
-    return { summary: last, location, mistake: error };
   }
 }

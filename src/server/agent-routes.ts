@@ -8,6 +8,7 @@ import { type ChildTerms, delegateChild } from "../project/delegation.js";
 import type { Project } from "../project/project.js";
 import type { Runtime } from "../project/runtime.js";
 import { presentedKey } from "./credentials.js";
+import { registerAgentToolRoutes } from "./tool-routes.js";
 
 const NO_BODY = Buffer.alloc(0);
 
@@ -55,6 +56,8 @@ export function registerAgentRoutes(
     const { caller: _caller, ...child } = await delegateChild(project.ledger, callerOf(request), terms as ChildTerms);
     return child;
   });
+
+  registerAgentToolRoutes(app, project, runtime);
 
   app.all("/*", async (request, reply) => {
     await runtime.models.handle(callerOf(request), clientRequestOf(request), reply.raw);

@@ -15,6 +15,7 @@ import { refuse, requestTooLarge } from "../models/gateway/gateway.js";
 import type { ListenAddress } from "../project/listen.js";
 import type { Project } from "../project/project.js";
 import { clientRequestOf, type Door, registerAgentRoutes } from "./agent-routes.js";
+import { registerToolTokenRoutes } from "./tool-routes.js";
 
 export interface RunningServer {
   url: string;
@@ -46,6 +47,7 @@ export async function startServer(
     return { status: "ok" };
   });
   await app.register(async (scope) => registerAgentRoutes(scope, project, runtime, door));
+  await app.register(async (scope) => registerToolTokenRoutes(scope, runtime));
 
   await app.listen({ ...address, backlog: LISTEN_BACKLOG }).catch((error) => {
     const problem = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
