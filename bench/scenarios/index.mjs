@@ -3,6 +3,7 @@ import { callRate } from "./call-rate.mjs";
 import { firstByte } from "./first-byte.mjs";
 import { slowStreams } from "./slow-streams.mjs";
 import { startUp } from "./start-up.mjs";
+import { evaluate, library, mcp } from "./tools.mjs";
 
 /** A scenario is `{ title, run(settings) }`. It prints its own figures, and throws if they cannot be trusted. */
 export const scenarios = {
@@ -15,4 +16,7 @@ export const scenarios = {
   "first-byte": firstByte,
   "slow-streams": slowStreams,
   "start-up": startUp,
+  mcp,
+  evaluate,
+  library,
 };
