@@ -9,6 +9,7 @@ import { addBudgetCommands } from "./commands/budgets.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
 import { addReceiptCommands } from "./commands/receipts.js";
+import { addRunCommand } from "./commands/run.js";
 import { addStoreCommands } from "./commands/store.js";
 
 const program = new Command("chio")
@@ -27,6 +28,7 @@ Exit status: 0 for success, 1 for a failed check or a refusal, 2 for a wrong cal
 
 // Each command loads what it needs when it runs, so that none pays for another's start-up.
 addGatewayCommands(program);
+addRunCommand(program);
 addConfigCommands(program);
 addAgentCommands(program);
 addBudgetCommands(program);

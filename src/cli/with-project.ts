@@ -17,7 +17,7 @@ export async function withProject(command: Command, action: (project: Project) =
   }
 }
 
-function warnOfConfig({ configState }: Project): void {
+export function warnOfConfig({ configState }: Project): void {
   if (configState.status === "unapplied") {
     console.error("chio: chio.yaml has unapplied edits. Put them in force with: chio apply");
   } else if (configState.status === "invalid") {

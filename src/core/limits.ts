@@ -157,8 +157,10 @@ export const MAX_GUARDED_PATHS = 1000;
 /** Linux opens no longer path. */
 export const MAX_PATH_LENGTH = 4096;
 
-// Confined programs
+// Programs under chio run
 
+/** A run's agent is revoked when the run ends. This expiry is for a run that was killed. */
+export const MAX_RUN_SECONDS = 30 * 24 * 60 * 60;
 /** Entries searched for secrets before a program starts. Past this, the folder is hardly one project's. */
 export const MAX_SEARCHED_ENTRIES = 1_000_000;
 /** Each hidden path is a mount, and bubblewrap takes 9,000 arguments at most. */

@@ -97,8 +97,8 @@ export class Project extends Operator {
 
   /** Reads `chio.yaml` again and puts it in force for every gateway on the ledger. A bad config changes nothing. */
   async apply(): Promise<PolicyResult> {
-    const latest = new ConfigFile(this.directory, this.file.environment);
-    const file = latest.bytes.equals(this.file.bytes) ? this.file : latest;
+    // Even with the same bytes, since a guard's source may have changed.
+    const file = new ConfigFile(this.directory, this.file.environment);
     const { store } = await summarize(file, recallSummary(this.directory));
     if (resolveStore(this.directory, store) !== this.#store) {
       throw new UsageError(`${file.path} now names another store. Close the project and open it again.`);

@@ -16,6 +16,8 @@ const NO_BODY = Buffer.alloc(0);
 export interface Door {
   /** Serves only this key's agent, and those that it delegates to. */
   onlyKey?: string;
+  /** Taken for `onlyKey` here, and worthless anywhere else. */
+  standIn?: string;
   /** Goes on receipts. Only a listener that nothing but the confined program can reach may set it. */
   confinement?: string;
 }
@@ -25,13 +27,13 @@ export function registerAgentRoutes(
   app: FastifyInstance,
   project: Project,
   runtime: Runtime,
-  { onlyKey, confinement }: Door,
+  { onlyKey, standIn, confinement }: Door,
 ): void {
   app.decorateRequest("caller");
   // Before the body is read, so that a stranger cannot make the gateway hold one in memory.
   app.addHook("onRequest", async (request) => {
     const key = presentedKey(request.headers);
-    const caller = await runtime.keys.callerOf(key);
+    const caller = await runtime.keys.callerOf(standIn !== undefined && key === standIn ? onlyKey : key);
     if (onlyKey !== undefined && !isInFamily(caller, await runtime.keys.callerOf(onlyKey))) {
       throw new Refusal("unknown_key", "This listener serves one agent and those that it delegates to.");
     }

@@ -5,6 +5,7 @@ import { APPROVAL_CONSTRAINT } from "../../grants/approval.js";
 import { covers } from "../../grants/scope.js";
 import type { AgentTerms } from "../../ledger/rules/policy.js";
 import { PERIODS } from "../../ledger/windows.js";
+import { constraintsOf } from "./guard-schema.js";
 import type { AgentSettings, Config, Mistake } from "./schema.js";
 
 /** Fills in what each agent inherits, and checks that no child holds more than its parent. */
@@ -44,6 +45,7 @@ function ancestorsOf(id: string, declared: Map<string, AgentSettings>): string[]
 
 function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Config, parent?: AgentTerms): AgentTerms {
   const allow = own.allow?.flatMap((pattern) => onEachServer(pattern, config));
+  const guards = own.guards?.map((rule) => ({ ...rule, for: rule.for?.flatMap((it) => onEachServer(it, config)) }));
   const approval =
     own.approve_above === undefined ? [] : [{ type: APPROVAL_CONSTRAINT, value: { ...toMoney(own.approve_above) } }];
   return {
@@ -56,7 +58,11 @@ function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Co
     maxCalls: own.max_calls,
     rate: own.rate,
     allow: allow ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
-    constraints: [...(parent?.constraints ?? []), ...approval.map((constraint) => ({ constraint }))],
+    constraints: [
+      ...(parent?.constraints ?? []),
+      ...approval.map((constraint) => ({ constraint })),
+      ...constraintsOf(guards),
+    ],
     waitMs: own.wait ?? parent?.waitMs ?? DEFAULT_WAIT_MS,
     approvalWaitMs: own.approval_wait ?? parent?.approvalWaitMs ?? 0,
     allowUnbounded: own.allow_unbounded ?? false,

@@ -4,6 +4,7 @@ import { checkTool } from "../tools-access.js";
 import { resolveAgents } from "./agent-terms.js";
 import type { Environment } from "./environment.js";
 import type { ConfigFile } from "./file.js";
+import { guardPolicyOf, type StoredGuards } from "./guard-policy.js";
 import { mistakesOf } from "./issues.js";
 import { checkProvider, withKnownUrls } from "./providers.js";
 import { type Config, configSchema, type Mistake } from "./schema.js";
@@ -11,7 +12,8 @@ import { expandEarly, openVariables, withoutExpansions, withoutSecrets } from ".
 import { ConfigSource } from "./source.js";
 
 /** What every gateway on a ledger shares. It is stored there, so it holds no secret. */
-export interface Policy extends Omit<Config, "listen" | "store" | "agents"> {
+export interface Policy extends Omit<Config, "listen" | "store" | "agents" | "guards"> {
+  guards?: StoredGuards;
   agents: AgentTerms[];
   /** The first provider that has a model serves it, and canonical JSON would lose their order. */
   providerOrder: string[];
@@ -27,7 +29,7 @@ export interface LoadedConfig {
 }
 
 /** Throws a UsageError that gives the line, the key and the fix for each mistake. */
-export function loadConfig({ path, bytes, environment }: ConfigFile): LoadedConfig {
+export function loadConfig({ directory, path, bytes, environment }: ConfigFile): LoadedConfig {
   const source = new ConfigSource(path, bytes);
   const unset: Mistake[] = [];
   const expanded = expandEarly(source.value, environment, unset);
@@ -36,6 +38,7 @@ export function loadConfig({ path, bytes, environment }: ConfigFile): LoadedConf
   if (error) throw errorFor(source, mistakesOf(error.issues));
 
   const { agents, mistakes } = resolveAgents(config);
+  const guards = guardPolicyOf(config.guards, directory, mistakes);
   if (Object.keys(config.agents).length === 0) {
     mistakes.push({ path: ["agents"], message: "needs at least one agent, like team: { budget: USD 25, per: month }" });
   }
@@ -45,7 +48,7 @@ export function loadConfig({ path, bytes, environment }: ConfigFile): LoadedConf
   if (mistakes.length > 0) throw errorFor(source, mistakes);
 
   const { listen: _listen, store: _store, agents: _agents, ...shared } = config;
-  const policy = { ...withoutSecrets(shared), agents, providerOrder: Object.keys(config.providers) };
+  const policy = { ...withoutSecrets(shared), agents, guards, providerOrder: Object.keys(config.providers) };
   return { config, policy, policyHash: hashJson(policy), variables: openVariables(source.value), source };
 }
 

@@ -10,6 +10,8 @@ import { DEFAULT_STORE } from "../paths.js";
 import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
 import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
+import { agentGuardsSchema, guardsSchema } from "./guard-schema.js";
+import { runSchema } from "./run-schema.js";
 
 const wait = duration.refine((ms) => ms <= MAX_WAIT_MS, `can be ${MAX_WAIT_MS / 60_000}m at most`);
 
@@ -27,6 +29,7 @@ const agentSchema = z.strictObject({
   approve_above: money.optional(),
   approval_wait: wait.optional(),
   must_prepay: flag.optional(),
+  guards: agentGuardsSchema,
   delegation: z.strictObject({ depth: count.optional(), children: count.optional() }).optional(),
 });
 
@@ -38,6 +41,8 @@ export const configSchema = z.strictObject({
   models: section(z.string().min(1).max(MAX_NAME_LENGTH), modelSchema),
   tools: toolsSchema,
   agents: section(name, agentSchema),
+  guards: guardsSchema,
+  run: runSchema,
 });
 
 export type Config = z.output<typeof configSchema>;

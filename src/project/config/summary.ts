@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { areUnchanged, type GuardSources } from "../guard-sources.js";
 import type { ListenAddress } from "../listen.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
 import { mayHoldLedger, refuseToStartAfresh, shownStore } from "../store-location.js";
@@ -15,17 +16,30 @@ export interface ConfigSummary {
   policyHash: string;
   /** The names of the variables that loading read. Those of secrets are not among them. */
   variables: string[];
-  /** Covers everything that loading depends on. */
+  guardSources?: GuardSources;
+  /** Covers everything else that loading depends on. */
   fingerprint: string;
 }
 
 /** Parses the file only if it, or a variable that it depends on, has changed since `last`. */
 export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise<ConfigSummary> {
-  if (last && last.fingerprint === fingerprintOf(file, last.variables)) return last;
-  const { config, policyHash, variables } = await file.load();
+  if (
+    last &&
+    last.fingerprint === fingerprintOf(file, last.variables) &&
+    areUnchanged(file.directory, last.guardSources)
+  )
+    return last;
+  const { config, policy, policyHash, variables } = await file.load();
   const store = shownStore(config.store ?? DEFAULT_STORE);
   if (!mayHoldLedger(file.directory, store)) await refuseToStartAfresh(file, last?.store, store);
-  return { store, listen: config.listen, policyHash, variables, fingerprint: fingerprintOf(file, variables) };
+  return {
+    store,
+    listen: config.listen,
+    policyHash,
+    variables,
+    guardSources: policy.guards?.sources,
+    fingerprint: fingerprintOf(file, variables),
+  };
 }
 
 function fingerprintOf({ bytes, environment }: ConfigFile, variables: string[]): string {
