@@ -186,3 +186,20 @@ export const MAX_TOOL_LOG_LENGTH = 2000;
 export const MAX_RECORDED_ARGUMENT_BYTES = 64 * KIB;
 /** How long a tool waits for the gateway to redeem or reconcile a nonce. It covers a wait for the store's lock. */
 export const NONCE_REQUEST_MS = 30 * SECOND_MS;
+
+// Partners and keys
+
+/** The format's lifetime of a proof of possession. */
+export const PROOF_LIFETIME_SECONDS = 300;
+/** How far two clocks may differ, or one be set back, without spoiling a proof, a token or a key's period. */
+export const CLOCK_SLACK_SECONDS = 60;
+/** A proof has three names, two hashes and a signature, and is read before its sender is known. */
+export const MAX_PROOF_BYTES = 4 * KIB;
+/** A capability with all its ancestors, once inflated. It is read before its sender is known. */
+export const MAX_CHAIN_BYTES = 128 * KIB;
+/** Node takes 16 KiB of headers in all, and the proof and an SDK's own need room too. */
+export const MAX_CHAIN_HEADER_BYTES = 12 * KIB;
+/** Every call is checked against each constraint of its grant. */
+export const MAX_GRANT_CONSTRAINTS = 64;
+/** More than a gateway can spend between two sweeps, and few enough for a short transaction. */
+export const MAX_PRUNED_PROOFS = 10_000;

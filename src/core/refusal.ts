@@ -5,6 +5,11 @@
  */
 export const REFUSALS = {
   unknown_key: { status: 401, retry: false },
+  capability_invalid: { status: 401, retry: false },
+  proof_invalid: { status: 401, retry: false },
+  proof_expired: { status: 401, retry: false },
+  proof_replayed: { status: 401, retry: false },
+  proof_mismatch: { status: 401, retry: false },
   unmetered_route: { status: 404, retry: false },
   too_large: { status: 413, retry: false },
   malformed: { status: 400, retry: false },

@@ -6,7 +6,13 @@ import type { Signer } from "./signature.js";
 // stays on node:crypto so that the verifier needs no native addon.
 const sodium: typeof import("sodium-native") = createRequire(import.meta.url)("sodium-native");
 
-export class SeedSigner implements Signer {
+/** The private keys that a process has. */
+export interface Keyring {
+  /** Throws if it lacks that key. A new ledger names none, and is given the one to start with. */
+  signerFor(publicKey: string | undefined): SeedSigner;
+}
+
+export class SeedSigner implements Signer, Keyring {
   readonly publicKey: string;
   readonly #seed: Buffer;
   readonly #secretKey = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
@@ -22,6 +28,11 @@ export class SeedSigner implements Signer {
   sign(message: string): string {
     sodium.crypto_sign_detached(this.#signature, Buffer.from(message), this.#secretKey);
     return this.#signature.toString("hex");
+  }
+
+  signerFor(publicKey = this.publicKey): SeedSigner {
+    if (publicKey !== this.publicKey) throw new Error(`This ledger is signed with another key, ${publicKey}.`);
+    return this;
   }
 
   /** An independent key for one purpose, which needs no storage of its own. */

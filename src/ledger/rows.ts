@@ -50,6 +50,8 @@ export interface Agent extends AgentSettings {
   maxCalls?: number;
   rate?: Rate;
   capability: Capability;
+  /** Set for a partner and its sub-agents, who keep their own private keys and have no bearer key. */
+  publicKey?: string;
   isRetired: boolean;
   isRevoked: boolean;
   isFrozen: boolean;
@@ -132,6 +134,8 @@ export interface Hold {
   metadata: Required<Pick<ReceiptMetadata, "attribution" | "receipt_context">> & ReceiptMetadata;
   authority: BudgetAuthority;
   nonce: ExecutionNonce;
+  /** The key that signed the nonce. */
+  kernelKey: string;
 }
 
 export const holds = defineTable<Hold>("holds", { owner: (hold) => hold.owner ?? null });

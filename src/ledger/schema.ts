@@ -24,12 +24,14 @@ export function migrations({ text, sequence }: Dialect): string[] {
     .join(" ");
   return [
     `
-    ${["head", "policies", "keys", "balances", "charges", "requests"].map((name) => documents(name)).join("\n")}
+    ${["head", "policies", "keys", "balances", "charges", "requests", "partner_tokens", "rotations"].map((name) => documents(name)).join("\n")}
     ${documents("agents", `sponsor ${text}, live_until BIGINT NOT NULL,`)}
     CREATE INDEX agents_by_sponsor ON agents (sponsor, live_until);
     ${documents("approvals", `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL,`)}
     ${documents("buckets", "unrecorded_since_ms BIGINT,")}
     CREATE INDEX buckets_to_report ON buckets (unrecorded_since_ms) WHERE unrecorded_since_ms IS NOT NULL;
+    ${documents("proofs", "expires_at BIGINT,")}
+    CREATE INDEX proofs_by_expiry ON proofs (expires_at);
     ${documents("holds", `owner ${text},`)}
     ${documents("leases", "renewed_ms BIGINT NOT NULL,")}
     ${documents("slots", `budget ${text} NOT NULL, start_ms BIGINT NOT NULL, ${amounts} granted BIGINT NOT NULL,`)}

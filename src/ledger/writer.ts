@@ -2,9 +2,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../core/errors.js";
 import { MAX_BATCH_OPERATIONS, WAIT_POLL_MS } from "../core/limits.js";
 import { Refusal } from "../core/refusal.js";
-import type { SeedSigner } from "../core/signer.js";
+import type { Keyring } from "../core/signer.js";
 import { Books } from "./books.js";
 import { type Context, type Operation, Waiting } from "./operation.js";
+import { HEAD_ID, heads } from "./rows.js";
 import type { Store, Transaction } from "./store.js";
 import { type Job, WaitingLine } from "./waiting-line.js";
 
@@ -26,16 +27,18 @@ export interface Submitter {
  */
 export class Writer implements Submitter {
   readonly #store: Store;
-  readonly #identity: { signer: SeedSigner; leaseId: string };
+  readonly #keyring: Keyring;
+  readonly #leaseId: string;
   readonly #arrived: Job[] = [];
   #waiting: Job[] = [];
   #poll: NodeJS.Timeout | undefined;
   #isPollDue = false;
   #running: Promise<void> | undefined;
 
-  constructor(store: Store, signer: SeedSigner, leaseId: string) {
+  constructor(store: Store, keyring: Keyring, leaseId: string) {
     this.#store = store;
-    this.#identity = { signer, leaseId };
+    this.#keyring = keyring;
+    this.#leaseId = leaseId;
   }
 
   submit<Input, Result>(operation: Operation<Input, Result>, input: Input): Ticket<Result> {
@@ -99,7 +102,11 @@ export class Writer implements Submitter {
       transaction = await this.#store.begin();
       const { nowMs, guarantee } = transaction;
       const books = new Books(transaction);
-      const answers = await decideAll({ books, nowMs, localNowMs, guarantee, ...this.#identity }, jobs, line);
+      const answers = await decideAll(
+        new BatchContext(books, nowMs, localNowMs, guarantee, this.#leaseId, this.#keyring),
+        jobs,
+        line,
+      );
       await transaction.commit(books.takeChanges());
       this.#waiting = line.jobs;
       for (const [job, answer] of answers) {
@@ -111,6 +118,22 @@ export class Writer implements Submitter {
       this.#waiting = [];
       for (const job of jobs) job.reject(storeUnavailable(error));
     }
+  }
+}
+
+class BatchContext implements Context {
+  constructor(
+    readonly books: Books,
+    readonly nowMs: number,
+    readonly localNowMs: number,
+    readonly guarantee: Context["guarantee"],
+    readonly leaseId: string,
+    private readonly keyring: Keyring,
+  ) {}
+
+  /** Read at each use, since the key can be rotated by another process, or earlier in this very batch. */
+  get signer() {
+    return this.keyring.signerFor(this.books.get(heads, HEAD_ID)?.kernelKey);
   }
 }
 

@@ -20,6 +20,8 @@ export interface ReceiptMetadata {
   intent_hash?: string;
   /** The operator's signed approval, which this call used up. */
   approval?: object;
+  /** The handover from one kernel key to the next, signed by both. */
+  rotation?: object;
   /** `unconfined`, or the confinement that the kernel itself set up for the caller. */
   confinement?: string;
 }
@@ -109,6 +111,7 @@ export interface LedgerEvent {
 export type LedgerEventType =
   | "config_applied"
   | "key_issued"
+  | "key_rotated"
   | "delegation"
   | "approval_requested"
   | "approval_decided"

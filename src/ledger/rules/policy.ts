@@ -20,7 +20,7 @@ import { recordEvent, secondsOf } from "./log.js";
 /** An agent as the config declares it, with everything inherited filled in. */
 export interface AgentTerms
   extends AgentSettings,
-    Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate"> {
+    Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate" | "publicKey"> {
   perCall?: number;
   allow: Resource[];
   /** One with a resource applies only to calls that the resource covers. */
@@ -81,18 +81,24 @@ function applyAgents(context: Context, declared: AgentTerms[]): PolicyResult {
   const before = new Map(stored.filter(({ sponsor }) => !sponsor).map((agent) => [agent.id, agent]));
   const [added, changed, removed]: [string[], string[], string[]] = [[], [], []];
   const terms: BudgetTerms[] = [];
+  const rekeyed = new Set<string>();
   for (const declaration of declared) {
     const old = before.get(declaration.id);
     const agent = agentFrom(context, declaration, old);
     before.delete(agent.id);
+    if (old && old.publicKey !== agent.publicKey) rekeyed.add(agent.id);
     if (!replace(context, old, agent)) continue;
     (old && !old.isRetired ? changed : added).push(agent.id);
     terms.push(termsOf(agent));
   }
   for (const agent of before.values())
     if (replace(context, agent, { ...agent, isRetired: true })) removed.push(agent.id);
-  for (const agent of stored)
-    if (agent.sponsor) replace(context, agent, follow(agent, books.require(agents, agent.sponsor)));
+  for (const agent of stored) {
+    if (!agent.sponsor) continue;
+    const followed = follow(agent, books.require(agents, agent.sponsor));
+    const revoked = rekeyed.has(agent.sponsor) && { isRevoked: true, keyEpoch: agent.keyEpoch + 1 };
+    replace(context, agent, { ...followed, ...revoked });
+  }
   const summary = `the config was applied: ${added.length} added, ${changed.length} changed, ${removed.length} removed`;
   recordEvent(context, { type: "config_applied", summary, terms, agents: removed.length > 0 ? removed : undefined });
   return { status: "applied", added, changed, removed };
@@ -118,14 +124,17 @@ export function settingsOf(agent: Agent): AgentSettings {
 function agentFrom(context: Context, declaration: AgentTerms, old: Agent | undefined): Agent {
   const { perCall: _perCall, allow: _allow, constraints: _constraints, ...terms } = declaration;
   const grants = grantsOf(declaration);
-  const isCurrent = old !== undefined && canonicalJson(old.capability.scope.grants) === canonicalJson(grants);
+  // A new public key, or none, ends every token and bearer key that was handed out.
+  const isSameKey = old?.publicKey === terms.publicKey;
+  const isCurrent =
+    old !== undefined && isSameKey && canonicalJson(old.capability.scope.grants) === canonicalJson(grants);
   return {
     ...terms,
-    capability: isCurrent ? old.capability : issueCapability(context, terms.id, grants),
+    capability: isCurrent ? old.capability : issueCapability(context, terms, grants),
     isRetired: false,
     isRevoked: old?.isRevoked ?? false,
     isFrozen: old?.isFrozen ?? false,
-    keyEpoch: old?.keyEpoch ?? 0,
+    keyEpoch: old ? old.keyEpoch + Number(!isSameKey) : 0,
   };
 }
 
@@ -158,9 +167,9 @@ export function subjectKeyOf({ signer }: Context, name: string): SeedSigner {
   return signer.derive(`agent ${name}`);
 }
 
-function issueCapability(context: Context, name: string, grants: Grant[]): Capability {
+export function issueCapability(context: Context, agent: Pick<Agent, "id" | "publicKey">, grants: Grant[]): Capability {
   const { signer, nowMs } = context;
-  const subject = subjectKeyOf(context, name).publicKey;
+  const subject = agent.publicKey ?? subjectKeyOf(context, agent.id).publicKey;
   const validity = { issued_at: secondsOf(nowMs), expires_at: NEVER_EXPIRES };
   return signCapability({ id: `cap-${uuid7(nowMs)}`, subject, scope: { grants }, ...validity }, signer);
 }

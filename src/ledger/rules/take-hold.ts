@@ -48,6 +48,7 @@ export function takeHold(
     subject: draft.subject,
     metadata: draft.metadata,
     nonce,
+    kernelKey: context.signer.publicKey,
     authority: authorityOf(context, nonce, units, account),
   };
   const receipt = ask.isUndriven ? recordReservation(context, hold) : undefined;

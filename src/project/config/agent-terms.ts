@@ -57,6 +57,7 @@ function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Co
     perCall: own.per_call ?? parent?.perCall,
     maxCalls: own.max_calls,
     rate: own.rate,
+    publicKey: own.public_key,
     allow: allow ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
     constraints: [
       ...(parent?.constraints ?? []),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { UsageError } from "../../core/errors.js";
 import { MAX_NAME_LENGTH, MAX_WAIT_MS } from "../../core/limits.js";
+import { parsePublicKey } from "../../core/public-key.js";
 import { parseRate } from "../../core/rate.js";
 import { parsePattern } from "../../grants/scope.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
@@ -29,6 +30,7 @@ const agentSchema = z.strictObject({
   approve_above: money.optional(),
   approval_wait: wait.optional(),
   must_prepay: flag.optional(),
+  public_key: parsed(parsePublicKey, "the 64 hex digits that chio partner keygen prints").optional(),
   guards: agentGuardsSchema,
   delegation: z.strictObject({ depth: count.optional(), children: count.optional() }).optional(),
 });
