@@ -3,12 +3,13 @@ import type { Operation, View } from "./operation.js";
 import { authorize } from "./rules/authorize.js";
 import { close } from "./rules/close.js";
 import { reconcile, redeem } from "./rules/nonces.js";
+import { admitPartner } from "./rules/partners.js";
 import { sweep } from "./rules/recovery.js";
 import type { Query, Store } from "./store.js";
 import { type Submitter, storeUnavailable, type Ticket } from "./writer.js";
 
 /** The operations on every call's path, which a gateway runs on a thread of their own. */
-export const CALL_OPERATIONS: readonly Operation[] = [authorize, close, redeem, reconcile, sweep];
+export const CALL_OPERATIONS: readonly Operation[] = [authorize, close, redeem, reconcile, admitPartner, sweep];
 
 /** The way in to one store: operations to change it, and rules or queries to read it. */
 export class Ledger {

@@ -1,6 +1,7 @@
 import { UsageError } from "../core/errors.js";
 import { MAX_NOTE_LENGTH } from "../core/limits.js";
 import { parseMoney } from "../core/money.js";
+import type { Capability } from "../grants/capability.js";
 import { newBearerKey } from "../kernel/bearer-keys.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Operation } from "../ledger/operation.js";
@@ -8,6 +9,7 @@ import type { Key } from "../ledger/rows.js";
 import { correctCharge, settleHold, topUp } from "../ledger/rules/adjustments.js";
 import { activeAgent, issueKey, revoke, revokeTokens, setFrozen } from "../ledger/rules/agents.js";
 import { decideApproval } from "../ledger/rules/approvals.js";
+import { issuePartnerToken } from "../ledger/rules/partners.js";
 import {
   type ApprovalStatus,
   allApprovals,
@@ -66,6 +68,11 @@ export class Operator {
   /** A new key for an agent, whose earlier keys go on working. It cannot be shown again. */
   token(agent: string): Promise<string> {
     return this.#issue("agent", agent);
+  }
+
+  /** The capability of an agent that has a `public_key`. It works only with that key's private half. */
+  partnerCapability(agent: string): Promise<Capability> {
+    return this.#ledger.commit(issuePartnerToken, { agent });
   }
 
   /** A token with which a tool server redeems and reconciles the nonces issued for it. */

@@ -23,13 +23,6 @@ export function addAgentCommands(program: Command): void {
     });
 
   program
-    .command("key")
-    .summary("print the kernel's public key")
-    .description("Prints the kernel's public key in hex. Whoever has it can check this project's receipts offline.")
-    .addHelpText("after", examples('chio receipt verify receipts.jsonl --key "$(chio key)"'))
-    .action((_options, command) => withProject(command, (project) => print(project.publicKey)));
-
-  program
     .command("revoke")
     .summary("end every key of an agent and its descendants")
     .description(

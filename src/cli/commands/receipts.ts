@@ -53,10 +53,8 @@ export function addReceiptCommands(program: Command): void {
     .summary("check receipts offline, with no project")
     .description("Checks that each receipt is whole and was signed by an admitted key. Exits with 1 if any is not.")
     .argument("<file>", "one receipt, a JSON array of them, or one a line; - reads standard input")
-    .requiredOption("--key <hex>", "an admitted kernel key; repeat for several", (key, keys: string[] = []) => [
-      ...keys,
-      key,
-    ])
+    .option("--key <hex>", "an admitted kernel key; repeat for several", (key, keys: string[] = []) => [...keys, key])
+    .option("--keys <file>", "admitted keys with their periods, as chio key list --json prints them")
     .option("--spend", "also require that each receipt proves money spent, and name the reason if not")
     .addOption(
       new Option("--min-guarantee <level>", "the weakest backing to accept for a hold")

@@ -22,6 +22,9 @@ export const issueKey: Operation<Omit<Key, "epoch">, SealedReceipt> = {
   name: "issueKey",
   decide(context, key) {
     const agent = key.role === "agent" ? activeAgent(context, key.holder) : undefined;
+    if (agent?.publicKey) {
+      throw new UsageError(`${agent.id} proves itself with its own key pair. Use: chio partner capability`);
+    }
     if (agent?.isRevoked) context.books.put(agents, { ...agent, isRevoked: false });
     context.books.put(keys, { ...key, epoch: agent?.keyEpoch ?? 0 });
     const summary = `the operator issued a key for ${describeHolder(key)}`;

@@ -1,5 +1,6 @@
 import { UsageError } from "../../core/errors.js";
 import { hashJson } from "../../core/hash.js";
+import { memberAt } from "../../core/json.js";
 import {
   APPROVAL_LIFETIME_MS,
   MAX_NOTE_LENGTH,
@@ -19,6 +20,7 @@ import type { Denial } from "./admission.js";
 import type { CallRequest, HoldRequest } from "./hold-request.js";
 import { contentHashOf } from "./idempotency.js";
 import { idsOf, recordEvent, secondsOf } from "./log.js";
+import { isKernelKey } from "./rotation.js";
 
 /** Calls that wait for an operator form one line, under a name that no budget can have. */
 const OPERATOR = ["the operator"];
@@ -61,7 +63,10 @@ export function checkPresentedApproval(context: Context, agent: Agent, request: 
   const token = request.approvalToken;
   if (token === undefined) return undefined;
   const invalid = (problem: string): Denial => ({ code: "approval_invalid", message: `The approval ${problem}.` });
-  if (!isApprovalSignedBy(token, context.signer.publicKey)) return invalid("was not signed by this kernel");
+  // A retired key will do, since the ledger's own record of the approval decides.
+  const approver = memberAt(token, "approver");
+  if (!isKernelKey(context, approver) || !isApprovalSignedBy(token, approver))
+    return invalid("was not signed by this kernel");
   if (token.decision !== "approved") return { code: "approval_denied", message: "An operator denied this request." };
   if (secondsOf(context.nowMs) >= token.expires_at) return invalid("has expired");
   if (liveApproval(context, agent, request)?.intentHash === token.governed_intent_hash) return undefined;

@@ -1,6 +1,7 @@
 import { formatMoney } from "../../core/money.js";
 import { weakerGuarantee } from "../../receipts/guarantee.js";
 import type { BudgetAuthority, Financial } from "../../receipts/metadata.js";
+import { type ExecutionNonce, signNonce } from "../../receipts/nonce.js";
 import type { Decision } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation } from "../operation.js";
@@ -137,8 +138,15 @@ export function recordHold(context: Context, hold: Hold, decision: Decision, end
     financial,
     budgets: hold.budgets,
     budget_authority: { terminal, ...hold.authority, guarantee_level },
-    execution_nonce: hold.nonce,
+    execution_nonce: nonceOnReceipt(context, hold),
     ...hold.metadata,
   };
   return recordDecision(context, decision, { subject: hold.subject, metadata, contentHash });
+}
+
+/** A receipt proves spend only if its own key signed its nonce, and the key may have been rotated since the hold. */
+function nonceOnReceipt({ signer }: Context, { nonce, kernelKey }: Hold): ExecutionNonce {
+  if (kernelKey === signer.publicKey) return nonce;
+  const { signature: _signature, ...terms } = nonce;
+  return signNonce(terms, signer);
 }

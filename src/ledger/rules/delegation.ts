@@ -31,6 +31,8 @@ export const delegate: Operation<Delegation, Agent> = {
     if (denial) throw new Refusal(denial.code, denial.message);
 
     const [parent] = lineage;
+    // A bearer key would be a way around the proof of possession.
+    if (parent.publicKey) throw new Refusal("scope", `${parent.id} is a partner, and narrows its capability offline.`);
     const id = `${parent.id}/${name}`;
     const now = secondsOf(context.nowMs);
     const subject = subjectKeyOf(context, id).publicKey;
@@ -59,7 +61,7 @@ export const delegate: Operation<Delegation, Agent> = {
   },
 };
 
-interface ChildTerms extends Pick<Agent, "id" | "limit" | "maxCalls" | "rate"> {
+interface ChildTerms extends Pick<Agent, "id" | "limit" | "maxCalls" | "rate" | "publicKey"> {
   /** Already known to be within the parent's. */
   capability: Capability;
 }

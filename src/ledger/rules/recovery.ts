@@ -4,6 +4,7 @@ import { type Hold, holds, leases } from "../rows.js";
 import { prefetchAccount } from "./accounts.js";
 import { keep } from "./close.js";
 import { reportFloods } from "./floods.js";
+import { pruneProofs } from "./proofs.js";
 
 /** Shows that this process is alive. Gives the local time until which no other can take it for dead. */
 export function keepLease({ books, nowMs, localNowMs, leaseId }: Context): number {
@@ -31,6 +32,7 @@ export const sweep: Operation<null, number> = {
   decide(context) {
     const { books, nowMs, leaseId } = context;
     reportFloods(context);
+    pruneProofs(context);
     const isDriving = books.select(holds, "owner = ? LIMIT 1", leaseId).length > 0;
     const lapsed = books.select(leases, `NOT (${LIVE_LEASE})`, nowMs - LEASE_MS, nowMs + LEASE_MS);
     const orphans = orphanedHolds(context, leaseId);
