@@ -4,12 +4,15 @@ export { UsageError } from "./core/errors.js";
 export { REFUSALS, Refusal, type RefusalCode } from "./core/refusal.js";
 export type { Capability } from "./grants/capability.js";
 export type { Guard, GuardAnswer, GuardCall } from "./grants/guards/custom.js";
+export type { AllocationStatus } from "./ledger/pool-status.js";
 export type { ApprovalStatus, BudgetStatus, HoldStatus } from "./ledger/status.js";
 export type { AgentHandle } from "./project/agent-handle.js";
 export type { Child, ChildTerms } from "./project/delegation.js";
 export type { DescribedReceipt, History, ReceiptQuery } from "./project/history.js";
+export type { AllocationTerms, Pools } from "./project/pools.js";
 export { type ConfigState, openProject, type Project, type ProjectOptions } from "./project/project.js";
 export type { CallToolOptions, SpendOptions, ToolResult } from "./project/tools-calls.js";
+export type { Allocation, ClosingStatement, LedgerIdentity } from "./receipts/allocation.js";
 export type { Outcome, Receipt } from "./receipts/receipt.js";
 export type { Hold } from "./tools/held-function.js";
 export {

@@ -10,6 +10,7 @@ import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
 import { addKeyCommands } from "./commands/keys.js";
 import { addPartnerCommands } from "./commands/partners.js";
+import { addPoolCommands } from "./commands/pool.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRunCommand } from "./commands/run.js";
 import { addStoreCommands } from "./commands/store.js";
@@ -38,6 +39,7 @@ addKeyCommands(program);
 addBudgetCommands(program);
 addApprovalCommands(program);
 addReceiptCommands(program);
+addPoolCommands(program);
 addStoreCommands(program);
 
 // A reader such as `head` may leave before the output ends.

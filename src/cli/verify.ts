@@ -1,23 +1,22 @@
-import { UsageError } from "../core/errors.js";
 import { memberAt } from "../core/json.js";
 import { parseStrictJson } from "../core/json-document.js";
 import { Refusal } from "../core/refusal.js";
-import { PUBLIC_KEY } from "../core/signature.js";
 import { printable } from "../core/text.js";
+import type { AdmittedKeys } from "../receipts/admitted-keys.js";
 import type { GuaranteeLevel } from "../receipts/guarantee.js";
 import { verifyReceipt } from "../receipts/integrity.js";
 import { checkAuthoritativeSpend } from "../receipts/spend-check.js";
+import { admittedKeysOf, type KeyOptions } from "./admitted-keys.js";
 import { print } from "./output.js";
 import { readReceiptTexts } from "./receipt-file.js";
 
-interface VerifyOptions {
-  key: string[];
+interface VerifyOptions extends KeyOptions {
   spend?: boolean;
   minGuarantee?: GuaranteeLevel;
 }
 
 export async function verify(file: string, options: VerifyOptions): Promise<void> {
-  const keys = options.key.map(parsePublicKey);
+  const keys = await admittedKeysOf(options);
   let [checked, failed] = [0, 0];
   for await (const { line, text } of readReceiptTexts(file)) {
     const failure = failureOf(text, keys, options);
@@ -33,16 +32,7 @@ export async function verify(file: string, options: VerifyOptions): Promise<void
   if (checked === 0) process.exitCode = 1;
 }
 
-export function parsePublicKey(typed: string): string {
-  const key = typed
-    .trim()
-    .toLowerCase()
-    .replace(/^(0x|ed25519:|did:chio:)/, "");
-  if (!PUBLIC_KEY.test(key)) throw new UsageError("--key must be 64 hex digits, as chio key prints.");
-  return key;
-}
-
-function failureOf(text: string, keys: string[], { spend, minGuarantee }: VerifyOptions): string | undefined {
+function failureOf(text: string, keys: AdmittedKeys, { spend, minGuarantee }: VerifyOptions): string | undefined {
   let receipt: unknown;
   try {
     receipt = parseStrictJson(text);

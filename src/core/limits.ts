@@ -203,3 +203,8 @@ export const MAX_CHAIN_HEADER_BYTES = 12 * KIB;
 export const MAX_GRANT_CONSTRAINTS = 64;
 /** More than a gateway can spend between two sweeps, and few enough for a short transaction. */
 export const MAX_PRUNED_PROOFS = 10_000;
+
+// Pools
+
+/** Every call of a funded agent looks through the allocations that it has not closed. */
+export const MAX_UNCLOSED_ALLOCATIONS = 100;

@@ -51,6 +51,10 @@ export class Ledger {
     return this.#store.query<Result>(query).catch(rejectAsUnavailable);
   }
 
+  storeIdentity(): Promise<string> {
+    return this.#store.identity().catch(rejectAsUnavailable);
+  }
+
   async close(): Promise<void> {
     await this.#callWriter.close();
     await this.#writer.close();

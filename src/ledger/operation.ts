@@ -12,6 +12,8 @@ export interface View {
 export interface Context extends View {
   signer: SeedSigner;
   guarantee: GuaranteeLevel;
+  /** Differs in a copy or a restored backup. */
+  storeIdentity: string;
   /** Names this process as the owner of the holds that it takes. */
   leaseId: string;
   /** This machine's clock, just before the store's was read as `nowMs`. */

@@ -49,6 +49,8 @@ export interface Agent extends AgentSettings {
   /** In each window, as with money. */
   maxCalls?: number;
   rate?: Rate;
+  /** The key of the pool whose allocations are all that this agent and its descendants can spend. */
+  pool?: string;
   capability: Capability;
   /** Set for a partner and its sub-agents, who keep their own private keys and have no bearer key. */
   publicKey?: string;
@@ -122,6 +124,8 @@ export interface Hold {
   owner?: string;
   /** Set once a caller-run call has been let start. */
   isRedeemed?: boolean;
+  /** If an allocation backs it, the identity of the store that the allocation names. */
+  escrowedIn?: string;
   agent: string;
   atMs: number;
   exposure: number;

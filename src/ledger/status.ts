@@ -4,9 +4,11 @@ import { CURRENCY, formatAmount } from "../core/money.js";
 import { resourceOf } from "../receipts/describe.js";
 import { splitAbbreviation, theOnly } from "./history.js";
 import type { Ledger } from "./ledger.js";
+import { sliceHolds } from "./pool-status.js";
 import { type Agent, agents, approvals, balances, type Hold, holds } from "./rows.js";
 import { type Account, accountOf, freeNow, limitOf, lineageOf } from "./rules/accounts.js";
 import { headOf } from "./rules/log.js";
+import { allocatedUnits } from "./rules/pool-funding.js";
 import { orphanedHolds, sweep } from "./rules/recovery.js";
 import { isoTime, type Period, resetTime } from "./windows.js";
 
@@ -20,8 +22,10 @@ export interface BudgetStatus {
   /** Open and unknown holds. */
   held: string;
   available: string;
-  /** What the agent can hold now: `available`, unless an ancestor has less. */
+  /** What the agent can hold now: `available`, unless an ancestor or the allocations have less. */
   spendable: string;
+  /** If a pool funds the agent, what is left of its current allocations. */
+  allocated?: string;
   state: "active" | "frozen" | "revoked" | "expired";
   calls: number;
   max_calls?: number;
@@ -70,6 +74,9 @@ export async function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
   const accounts = new Map<string, Account>();
   for (const agent of active) accounts.set(agent.id, await read((view) => accountOf(view, agent)));
 
+  const allocated = new Map<string, number | undefined>();
+  for (const agent of active) if (agent.pool) allocated.set(agent.id, await allocatedTo(ledger, [agent]));
+
   const pathOf = ({ id, ancestors }: Agent) => [id, ...ancestors].reverse().join("\0");
   return [...accounts.values()]
     .map((account) => ({ account, path: pathOf(account.agent) }))
@@ -79,16 +86,25 @@ export async function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
         account,
         account.agent.ancestors.flatMap((name) => accounts.get(name) ?? []),
         isFrozen,
+        [account.agent.id, ...account.agent.ancestors].flatMap((name) => allocated.get(name) ?? [])[0],
       ),
     );
 }
 
-export function budgetOf(ledger: Ledger, name: string): Promise<BudgetStatus> {
-  return ledger.read((view) => {
+export async function budgetOf(ledger: Ledger, name: string): Promise<BudgetStatus> {
+  const read = ledger.reader();
+  const allocated = await allocatedTo(ledger, await read((view) => lineageOf(view, name)));
+  return read((view) => {
     const [agent, ...ancestors] = lineageOf(view, name);
     const above = ancestors.map((ancestor) => accountOf(view, ancestor));
-    return statusOf(accountOf(view, agent), above, headOf(view).isFrozen);
+    return statusOf(accountOf(view, agent), above, headOf(view).isFrozen, allocated);
   });
+}
+
+async function allocatedTo(ledger: Ledger, lineage: Agent[]): Promise<number | undefined> {
+  if (!lineage.some(({ pool }) => pool)) return undefined;
+  const storeIdentity = await ledger.storeIdentity();
+  return ledger.read((view) => allocatedUnits({ ...view, storeIdentity }, lineage));
 }
 
 function isListed({ isRetired, capability }: Agent): boolean {
@@ -101,7 +117,7 @@ function stateOf(lineage: Agent[], isAllFrozen: boolean): BudgetStatus["state"] 
   return isAllFrozen || lineage.some(({ isFrozen }) => isFrozen) ? "frozen" : "active";
 }
 
-function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean): BudgetStatus {
+function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean, allocated?: number): BudgetStatus {
   const { agent, balance } = account;
   const lineage = [account, ...ancestors];
   return {
@@ -111,7 +127,8 @@ function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean):
     spent: formatAmount(balance.spent),
     held: formatAmount(balance.open + balance.kept),
     available: formatAmount(freeNow(account)),
-    spendable: formatAmount(Math.min(...lineage.map(freeNow))),
+    spendable: formatAmount(Math.min(...lineage.map(freeNow), allocated ?? Number.POSITIVE_INFINITY)),
+    allocated: allocated === undefined ? undefined : formatAmount(allocated),
     state: stateOf(
       lineage.map((member) => member.agent),
       isAllFrozen,
@@ -129,7 +146,7 @@ function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean):
 export async function allHolds(ledger: Ledger): Promise<HoldStatus[]> {
   await recoverOrphans(ledger);
   const rows = await ledger.read(({ books }) => books.select(holds, "TRUE ORDER BY id"));
-  return rows.map((hold) => ({
+  const calls = rows.map((hold) => ({
     id: hold.id,
     state: hold.state,
     agent: hold.agent,
@@ -139,6 +156,7 @@ export async function allHolds(ledger: Ledger): Promise<HoldStatus[]> {
     request_id: hold.metadata.receipt_context.request_id,
     taken_at: isoTime(hold.atMs),
   }));
+  return [...calls, ...(await sliceHolds(ledger))].sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
 /** Finds one hold by a prefix of its id, or of its call's receipt or request id. */
@@ -171,9 +189,14 @@ export async function findApproval(ledger: Ledger, typed: string): Promise<Appro
   return byAbbreviatedId(await allApprovals(ledger), "apr", "unused approval", typed);
 }
 
-function byAbbreviatedId<Item extends { id: string }>(items: Item[], tag: string, kind: string, typed: string): Item {
+export function byAbbreviatedId<Item extends { id: string }>(
+  items: Item[],
+  tag: string,
+  kind: string,
+  typed: string,
+): Item {
   const { prefix, suffix } = splitAbbreviation(typed);
-  const start = `${tag}-${prefix.replace(/^(hold|rcpt|req|apr)-/, "")}`;
+  const start = `${tag}-${prefix.replace(/^(hold|rcpt|req|apr|alloc)-/, "")}`;
   const matches = items.filter(({ id }) => id.startsWith(start) && id.endsWith(suffix));
   return theOnly(matches, kind, typed, ({ id }) => id);
 }

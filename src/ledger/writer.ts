@@ -100,7 +100,7 @@ export class Writer implements Submitter {
     try {
       const localNowMs = Date.now();
       transaction = await this.#store.begin();
-      const { nowMs, guarantee } = transaction;
+      const { nowMs, guarantee, identity: storeIdentity } = transaction;
       const books = new Books(transaction);
       const answers = await decideAll(
         new BatchContext(books, nowMs, localNowMs, guarantee, this.#leaseId, this.#keyring),

@@ -23,10 +23,12 @@ import {
 import type { SealedReceipt } from "../receipts/sealing.js";
 import type { Child, ChildTerms } from "./delegation.js";
 import type { DescribedReceipt, History } from "./history.js";
+import { Pools } from "./pools.js";
 import { readPolicy } from "./stored-policy.js";
 
 /** What an operator can see and do. Each change gives the signed receipt that records it. Money is text: `USD 2.50`. */
 export class Operator {
+  readonly pools: Pools;
   readonly #ledger: Ledger;
 
   constructor(
@@ -34,6 +36,7 @@ export class Operator {
     readonly history: History,
   ) {
     this.#ledger = ledger;
+    this.pools = new Pools(ledger, history);
   }
 
   async status(): Promise<{ agents: BudgetStatus[] }> {

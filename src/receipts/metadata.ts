@@ -1,4 +1,5 @@
 import type { JsonObject } from "../core/json.js";
+import type { Allocation, ClosingStatement } from "./allocation.js";
 import type { GuaranteeLevel } from "./guarantee.js";
 import type { ExecutionNonce } from "./nonce.js";
 
@@ -55,6 +56,8 @@ export interface BudgetAuthority {
   metering_profile: "max_cost_preauthorize_then_reconcile_actual";
   hold_id: string;
   execution_nonce_id?: string;
+  /** The allocation that backs a `partition_escrowed` hold. */
+  allocation_id?: string;
   mediated_spend?: { profile: typeof MEDIATED_SPEND_PROFILE };
   authorize: { event_id: string; exposure_units: number; committed_cost_units_after: number };
   terminal?: {
@@ -95,6 +98,7 @@ export interface LedgerEvent {
   hold_id?: string;
   /** Negative when a correction gives money back. */
   spent_units?: number;
+  held_units?: number;
   released_units?: number;
   granted_units?: number;
   /** What the other side asked for beyond the hold, and is not owed. */
@@ -106,6 +110,10 @@ export interface LedgerEvent {
   approval_id?: string;
   approval?: object;
   count?: number;
+  allocation?: Allocation;
+  closing?: ClosingStatement;
+  /** The receipt in which the holder signed `closing`. */
+  statement_id?: string;
 }
 
 export type LedgerEventType =
@@ -120,6 +128,10 @@ export type LedgerEventType =
   | "frozen"
   | "unfrozen"
   | "top_up"
+  | "allocation_granted"
+  | "allocation_loaded"
+  | "allocation_closed"
+  | "allocation_settled"
   | "hold_settled"
   | "overrun"
   | "excess_claim"

@@ -93,9 +93,10 @@ function budgetTable(budgets: BudgetStatus[]): string {
   ]);
 }
 
-function remarkOn({ state, available, spendable, currency }: BudgetStatus): string {
+function remarkOn({ state, available, spendable, allocated, currency }: BudgetStatus): string {
   if (state !== "active") return state;
-  return spendable === available ? "" : `an ancestor has only ${currency} ${spendable}`;
+  if (spendable === available) return "";
+  return `${spendable === allocated ? "its allocations have" : "an ancestor has"} only ${currency} ${spendable}`;
 }
 
 function holdTable(holds: HoldStatus[]): string {

@@ -5,6 +5,7 @@ import type { LedgerEvent } from "../../receipts/metadata.js";
 import type { Receipt } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation } from "../operation.js";
+import { slices } from "../pool-rows.js";
 import { agents, type Charge, charges, type Hold, holds } from "../rows.js";
 import { resetTime } from "../windows.js";
 import { accountOf, limitOf, post, postNow } from "./accounts.js";
@@ -43,6 +44,7 @@ interface Adjustment {
 export const settleHold: Operation<Adjustment & { holdId: string }, SealedReceipt> = {
   name: "settleHold",
   decide(context, { holdId, units, note }) {
+    refuseSlice(context, holdId);
     const hold = context.books.get(holds, holdId);
     if (!hold) throw new UsageError(`The hold ${holdId} is already closed.`);
     if (hold.owner) throw new UsageError(`The call behind ${holdId} is still in flight, and will close its own hold.`);
@@ -64,6 +66,7 @@ export const settleHold: Operation<Adjustment & { holdId: string }, SealedReceip
 export const correctCharge: Operation<Adjustment & { holdId: string }, SealedReceipt> = {
   name: "correctCharge",
   decide(context, { holdId, units, note }) {
+    refuseSlice(context, holdId);
     if (context.books.get(holds, holdId)) {
       throw new UsageError(`That call is still held. Use: chio hold settle ${holdId} --amount MONEY`);
     }
@@ -92,6 +95,15 @@ export const topUp: Operation<Adjustment & { agent: string }, SealedReceipt> = {
     return recordEvent(context, { type: "top_up", summary, budgets, counted_at, granted_units: units }, account.agent);
   },
 };
+
+/** The other ledger may be spending the slice at this moment, whatever the pool's operator believes. */
+function refuseSlice({ books }: Context, holdId: string): void {
+  const { id, holder } = books.get(slices, holdId)?.allocation ?? {};
+  if (!holder) return;
+  throw new UsageError(
+    `That is the allocation ${id}. Only a closing statement from ${holder.ledger_id} changes it: chio pool settle FILE`,
+  );
+}
 
 function chargeOnReceipt(context: Context, holdId: string): Charge {
   const sealed = receiptOfHold(context, holdId);

@@ -9,6 +9,7 @@ import { refuse } from "./drafts.js";
 import type { Authorization, HoldRequest } from "./hold-request.js";
 import { checkRepeat, requestKeyOf } from "./idempotency.js";
 import { headOf } from "./log.js";
+import { fundingOf } from "./pool-funding.js";
 import { takeHold } from "./take-hold.js";
 
 const CANCELLED: Denial = {
@@ -58,6 +59,9 @@ function afford(context: Context, ask: HoldRequest, lineage: Lineage, turn: Turn
   if (turn.isCancelled) return deny(CANCELLED);
 
   const accounts = lineage.map((member) => accountOf(context, member));
+  const allocation = fundingOf(context, lineage, units);
+  if (allocation && "code" in allocation) return deny(allocation);
+  if (allocation) accounts.push(allocation);
   const overLimit = checkCallLimits(context, accounts);
   if (overLimit) return deny(overLimit);
   const overCeiling = checkCeilings(accounts, units, cap);

@@ -1,5 +1,4 @@
 import { formatMoney } from "../../core/money.js";
-import { weakerGuarantee } from "../../receipts/guarantee.js";
 import type { BudgetAuthority, Financial } from "../../receipts/metadata.js";
 import { type ExecutionNonce, signNonce } from "../../receipts/nonce.js";
 import type { Decision } from "../../receipts/receipt.js";
@@ -11,6 +10,7 @@ import { committedOf, post, prefetchAccount } from "./accounts.js";
 import { adjustCharge, release } from "./adjustments.js";
 import { financialOf } from "./drafts.js";
 import { receiptOfHold, recordDecision } from "./log.js";
+import { backingOf } from "./pool-funding.js";
 
 /** The three ways in which a dispatch can end. */
 export type Outcome =
@@ -121,7 +121,8 @@ export function recordHold(context: Context, hold: Hold, decision: Decision, end
   const { disposition, charged, breakdown, contentHash } = ending;
   const { attribution } = hold.metadata;
   const committed = committedOf(context.books.require(balances, hold.agent));
-  const root = hold.budgets.at(-1)?.name ?? hold.agent;
+  // An allocation comes after the root.
+  const root = hold.budgets.at(hold.escrowedIn ? -2 : -1)?.name ?? hold.agent;
   const financial = financialOf(attribution, root, hold.budgetTotal, Math.max(0, hold.budgetTotal - committed));
   financial.cost_charged = charged;
   financial.cost_breakdown = breakdown;
@@ -133,11 +134,11 @@ export function recordHold(context: Context, hold: Hold, decision: Decision, end
     committed_cost_units_after: committed,
   };
   // A receipt claims no more than what backs both the hold and this commit.
-  const guarantee_level = weakerGuarantee(hold.authority.guarantee_level, context.guarantee);
+  const backing = backingOf(context, hold);
   const metadata = {
     financial,
     budgets: hold.budgets,
-    budget_authority: { terminal, ...hold.authority, guarantee_level },
+    budget_authority: { terminal, ...hold.authority, ...backing },
     execution_nonce: nonceOnReceipt(context, hold),
     ...hold.metadata,
   };

@@ -9,6 +9,7 @@ import { lineageOf } from "./accounts.js";
 import { checkStanding } from "./admission.js";
 import { closeCompleted, prefetchHold } from "./close.js";
 import { receiptOfHold, secondsOf } from "./log.js";
+import { checkEscrow } from "./pool-funding.js";
 
 /** A nonce as a tool presents it. */
 export interface Presentation {
@@ -27,7 +28,8 @@ export const redeem: Operation<Presentation, null> = {
     const hold = holdOf(context, presented);
     if (hold.isRedeemed) throw new Refusal("nonce_replayed", "The nonce has been redeemed, and works only once.");
     if (secondsOf(context.nowMs) >= hold.nonce.expires_at) throw new Refusal("nonce_expired", "The nonce has expired.");
-    const denial = checkStanding(context, lineageOf(context, hold.agent), { agent: hold.agent });
+    const denial =
+      checkStanding(context, lineageOf(context, hold.agent), { agent: hold.agent }) ?? checkEscrow(context, hold);
     if (denial) throw new Refusal(denial.code, denial.message);
     context.books.put(holds, { ...hold, isRedeemed: true });
     return null;

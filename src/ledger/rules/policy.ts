@@ -20,7 +20,7 @@ import { recordEvent, secondsOf } from "./log.js";
 /** An agent as the config declares it, with everything inherited filled in. */
 export interface AgentTerms
   extends AgentSettings,
-    Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate" | "publicKey"> {
+    Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate" | "pool" | "publicKey"> {
   perCall?: number;
   allow: Resource[];
   /** One with a resource applies only to calls that the resource covers. */

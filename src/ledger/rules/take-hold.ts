@@ -11,6 +11,7 @@ import { draftOf } from "./drafts.js";
 import type { Authorization, HoldRequest } from "./hold-request.js";
 import { useRequestId } from "./idempotency.js";
 import { idsOf, secondsOf } from "./log.js";
+import { type AllocationAccount, isAtomic } from "./pool-funding.js";
 import { keepLease } from "./recovery.js";
 
 /** Debits every budget in the lineage, uses up the request's id and approval, and signs the call's nonce. */
@@ -34,11 +35,13 @@ export function takeHold(
   }
 
   const account = accountOf(context, agent);
+  const { allocationId } = accounts.at(-1) as Partial<AllocationAccount>;
   const nonce = nonceFor(context, ask.callId, agent, draft);
   const hold: Hold = {
     id: nonce.reserved_hold_id,
     state: "open",
     owner: ask.isUndriven ? undefined : leaseId,
+    escrowedIn: allocationId && context.storeIdentity,
     agent: agent.id,
     atMs: nowMs,
     exposure: units,
@@ -49,7 +52,7 @@ export function takeHold(
     metadata: draft.metadata,
     nonce,
     kernelKey: context.signer.publicKey,
-    authority: authorityOf(context, nonce, units, account),
+    authority: authorityOf(context, nonce, units, account, allocationId),
   };
   const receipt = ask.isUndriven ? recordReservation(context, hold) : undefined;
   hold.requestKey = useRequestId(context, agent.id, ask.request, hold.id, receipt?.id);
@@ -81,9 +84,16 @@ function nonceFor(
   return signNonce({ nonce_id: ids.nonce, issued_at: secondsOf(nowMs), bound_to, reserved_hold_id: ids.hold }, signer);
 }
 
-function authorityOf({ guarantee }: Context, nonce: ExecutionNonce, units: number, account: Account): BudgetAuthority {
+function authorityOf(
+  context: Context,
+  nonce: ExecutionNonce,
+  units: number,
+  account: Account,
+  allocationId: string | undefined,
+): BudgetAuthority {
   return {
-    guarantee_level: guarantee,
+    guarantee_level: allocationId && isAtomic(context) ? "partition_escrowed" : context.guarantee,
+    allocation_id: allocationId,
     authority_profile: "authoritative_hold_event",
     metering_profile: "max_cost_preauthorize_then_reconcile_actual",
     hold_id: nonce.reserved_hold_id,

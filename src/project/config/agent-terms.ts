@@ -24,6 +24,12 @@ export function resolveAgents(config: Config): { agents: AgentTerms[]; mistakes:
     const parent = resolved.get(ancestors[0] ?? "");
     const terms = termsOf(id, ancestors, settings, config, parent);
     resolved.set(id, terms);
+    const funded = terms.pool && ancestors.find((name) => declared.get(name)?.pool);
+    if (funded)
+      mistakes.push({
+        path: ["agents", id, "pool"],
+        message: `a pool already funds it through ${funded}; remove one of the two`,
+      });
     for (const [key, message] of parent ? widenings(terms, parent) : [])
       mistakes.push({ path: ["agents", id, key], message });
   }
@@ -57,6 +63,7 @@ function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Co
     perCall: own.per_call ?? parent?.perCall,
     maxCalls: own.max_calls,
     rate: own.rate,
+    pool: own.pool,
     publicKey: own.public_key,
     allow: allow ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
     constraints: [
