@@ -10,15 +10,6 @@ export interface Signer {
 export const PUBLIC_KEY = /^[0-9a-f]{64}$/;
 const SIGNATURE = /^[0-9a-f]{128}$/;
 
-/** A public key as people paste it, in its one signed spelling, or undefined if it is none. */
-export function normalizeKey(typed: string): string | undefined {
-  const key = typed
-    .trim()
-    .toLowerCase()
-    .replace(/^(0x|ed25519:|did:chio:)/, "");
-  return PUBLIC_KEY.test(key) ? key : undefined;
-}
-
 /** Importing a key costs about as much as a verification, and a run of receipts shares one. */
 let lastKey: { hex: string; object: KeyObject } | undefined;
 

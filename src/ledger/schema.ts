@@ -19,12 +19,14 @@ export const ID_INDEX_RUN = 1024;
 export function migrations({ text, sequence }: Dialect): string[] {
   const documents = (name: string, columns = "") =>
     `CREATE TABLE ${name} (id ${text} PRIMARY KEY, ${columns} doc TEXT NOT NULL);`;
+  const plain = (...names: string[]) => names.map((name) => documents(name)).join("\n");
   const amounts = ["spent", "open", "kept", "calls"]
     .map((name) => `${name} BIGINT NOT NULL CHECK (${name} >= 0),`)
     .join(" ");
   return [
     `
-    ${["head", "policies", "keys", "balances", "charges", "requests", "partner_tokens", "rotations"].map((name) => documents(name)).join("\n")}
+    ${plain("head", "policies", "keys", "balances", "charges", "requests")}
+    ${plain("partner_tokens", "rotations", "slices", "allocations", "fundings")}
     ${documents("agents", `sponsor ${text}, live_until BIGINT NOT NULL,`)}
     CREATE INDEX agents_by_sponsor ON agents (sponsor, live_until);
     ${documents("approvals", `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL,`)}

@@ -100,14 +100,9 @@ export class Writer implements Submitter {
     try {
       const localNowMs = Date.now();
       transaction = await this.#store.begin();
-      const { nowMs, guarantee, identity: storeIdentity } = transaction;
-      const books = new Books(transaction);
-      const answers = await decideAll(
-        new BatchContext(books, nowMs, localNowMs, guarantee, this.#leaseId, this.#keyring),
-        jobs,
-        line,
-      );
-      await transaction.commit(books.takeChanges());
+      const context = new BatchContext(transaction, localNowMs, this.#leaseId, this.#keyring);
+      const answers = await decideAll(context, jobs, line);
+      await transaction.commit(context.books.takeChanges());
       this.#waiting = line.jobs;
       for (const [job, answer] of answers) {
         if (answer.status === "fulfilled") job.resolve(answer.value);
@@ -122,14 +117,22 @@ export class Writer implements Submitter {
 }
 
 class BatchContext implements Context {
+  readonly books: Books;
+  readonly nowMs: number;
+  readonly guarantee: Context["guarantee"];
+  readonly storeIdentity: string;
+
   constructor(
-    readonly books: Books,
-    readonly nowMs: number,
+    transaction: Transaction,
     readonly localNowMs: number,
-    readonly guarantee: Context["guarantee"],
     readonly leaseId: string,
     private readonly keyring: Keyring,
-  ) {}
+  ) {
+    this.books = new Books(transaction);
+    this.nowMs = transaction.nowMs;
+    this.guarantee = transaction.guarantee;
+    this.storeIdentity = transaction.identity;
+  }
 
   /** Read at each use, since the key can be rotated by another process, or earlier in this very batch. */
   get signer() {

@@ -21,8 +21,6 @@ export interface ReceiptMetadata {
   intent_hash?: string;
   /** The operator's signed approval, which this call used up. */
   approval?: object;
-  /** The handover from one kernel key to the next, signed by both. */
-  rotation?: object;
   /** `unconfined`, or the confinement that the kernel itself set up for the caller. */
   confinement?: string;
 }
@@ -110,6 +108,8 @@ export interface LedgerEvent {
   approval_id?: string;
   approval?: object;
   count?: number;
+  /** The handover from one kernel key to the next, signed by both. */
+  rotation?: object;
   allocation?: Allocation;
   closing?: ClosingStatement;
   /** The receipt in which the holder signed `closing`. */

@@ -3,7 +3,6 @@ import { UsageError } from "../../core/errors.js";
 import { MAX_NAME_LENGTH, MAX_WAIT_MS } from "../../core/limits.js";
 import { parsePublicKey } from "../../core/public-key.js";
 import { parseRate } from "../../core/rate.js";
-import { normalizeKey } from "../../core/signature.js";
 import { parsePattern } from "../../grants/scope.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
@@ -31,7 +30,7 @@ const agentSchema = z.strictObject({
   approve_above: money.optional(),
   approval_wait: wait.optional(),
   must_prepay: flag.optional(),
-  pool: parsed(parsePoolKey, "the 64 hex digits that chio key prints at the pool").optional(),
+  pool: parsed(parsePublicKey, "the 64 hex digits that chio key prints at the pool").optional(),
   public_key: parsed(parsePublicKey, "the 64 hex digits that chio partner keygen prints").optional(),
   guards: agentGuardsSchema,
   delegation: z.strictObject({ depth: count.optional(), children: count.optional() }).optional(),
@@ -58,12 +57,6 @@ export interface Mistake {
   /** What to call the place, where the path itself may hold a secret. */
   shownPath?: PropertyKey[];
   message: string;
-}
-
-function parsePoolKey(text: string): string {
-  const key = normalizeKey(text);
-  if (key) return key;
-  throw new UsageError("must be the 64 hex digits that chio key prints at the pool");
 }
 
 function parsePeriod(text: string): Period {
