@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { writeConfig } from "../support/folders.js";
-import { budgetOf } from "../support/gateway.js";
+import { budgetOf, gate } from "../support/gateway.js";
 import {
   httpToolServer,
   isRunning,
@@ -117,6 +117,19 @@ describe("a server over HTTP", () => {
     expect(await budget()).toMatchObject({ spent: "0.00", held });
     server.intercept = undefined;
     expect(await text("echo")).toBe("{}");
+  });
+
+  it("finishes its other calls when one of them fails", async () => {
+    const [begun, finish] = [gate(), gate()];
+    const server = await httpToolServer({ slow: () => begun.open() ?? finish.opened });
+    const { call, budget } = await start({ url: server.url });
+    const slow = call("slow");
+    await begun.opened;
+    server.intercept = (response) => response.destroy();
+    await expect(call("echo")).rejects.toMatchObject({ code: "outcome_unknown" });
+    finish.open({ content: [] });
+    await slow;
+    expect(await budget()).toMatchObject({ spent: "0.05", held: "0.05" });
   });
 
   it("that has gone, or has no such tool, costs nothing", async () => {
