@@ -1,21 +1,21 @@
 /** The entry point of the thread on which a gateway commits and signs. */
 
 import { parentPort, workerData } from "node:worker_threads";
-import { SeedSigner } from "../core/signer.js";
 import { CALL_OPERATIONS } from "../ledger/ledger.js";
 import { serveWriter } from "../ledger/thread.js";
 import { Writer } from "../ledger/writer.js";
+import { KeyFiles } from "./key-files.js";
 import { openStore } from "./open-store.js";
 
 export interface LedgerThreadData {
   location: string;
-  seed: string;
+  directory: string;
   leaseId: string;
 }
 
 if (!parentPort) throw new Error("this module runs only as a worker thread");
-const { location, seed, leaseId }: LedgerThreadData = workerData;
+const { location, directory, leaseId }: LedgerThreadData = workerData;
 const store = await openStore(location);
-await serveWriter(parentPort, new Writer(store, new SeedSigner(seed), leaseId), CALL_OPERATIONS);
+await serveWriter(parentPort, new Writer(store, new KeyFiles(directory), leaseId), CALL_OPERATIONS);
 await store.close();
 parentPort.close();

@@ -1,16 +1,14 @@
-import { join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { UsageError } from "../core/errors.js";
 import { uuid7 } from "../core/ids.js";
-import { SeedSigner } from "../core/signer.js";
 import { Ledger } from "../ledger/ledger.js";
 import { HEAD_ID, type Head, heads } from "../ledger/rows.js";
+import type { Store } from "../ledger/store.js";
 import { ThreadWriter } from "../ledger/thread.js";
 import { Writer } from "../ledger/writer.js";
+import { KeyFiles } from "./key-files.js";
 import type { LedgerThreadData } from "./ledger-thread.js";
 import { openStore } from "./open-store.js";
-import { KEY_FILE } from "./paths.js";
-import { ensureStateFolder, loadKernelSeed } from "./state.js";
+import { ensureStateFolder } from "./state.js";
 
 export interface OpenLedger {
   ledger: Ledger;
@@ -24,20 +22,25 @@ export async function openLedger(directory: string, location: string, hasOwnThre
   ensureStateFolder(directory);
   const store = await openStore(location);
   try {
-    const [[head] = []] = (await store.read([[heads, [HEAD_ID]]])) as Head[][];
-    const seed = loadKernelSeed(directory, head === undefined);
-    const signer = new SeedSigner(seed);
-    if (head && head.kernelKey !== signer.publicKey) {
-      throw new UsageError(
-        `${join(directory, KEY_FILE)} is not the key of this ledger, whose public key is ${head.kernelKey}.`,
-      );
-    }
+    const keys = new KeyFiles(directory);
+    const head = await readHead(store, keys);
     const leaseId = `lease-${uuid7()}`;
-    const thread = hasOwnThread ? await startThread({ location, seed, leaseId }) : undefined;
-    return { ledger: new Ledger(store, new Writer(store, signer, leaseId), thread), publicKey: signer.publicKey, head };
+    const publicKey = head?.kernelKey ?? keys.currentKey;
+    const thread = hasOwnThread ? await startThread({ location, directory, leaseId }) : undefined;
+    return { ledger: new Ledger(store, new Writer(store, keys, leaseId), thread), publicKey, head };
   } catch (error) {
     await store.close();
     throw error;
+  }
+}
+
+/** Also brings `kernel.key` into line with the ledger, as after a crash within a rotation or a restored backup. */
+async function readHead(store: Store, keys: KeyFiles): Promise<Head | undefined> {
+  for (;;) {
+    const [[head] = []] = (await store.read([[heads, [HEAD_ID]]])) as Head[][];
+    if (!head) keys.createFirst();
+    // If the file had to change, it may be the head that was out of date.
+    if (!head || !keys.makeCurrent(head.kernelKey)) return head;
   }
 }
 

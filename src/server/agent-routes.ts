@@ -1,13 +1,14 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { JsonDocument } from "../core/json-document.js";
 import { Refusal } from "../core/refusal.js";
+import type { ProvenCaller } from "../kernel/partner-gate.js";
 import type { Caller } from "../ledger/rules/admission.js";
 import { budgetOf } from "../ledger/status.js";
 import type { ClientRequest } from "../models/gateway/exchange.js";
 import { type ChildTerms, delegateChild } from "../project/delegation.js";
 import type { Project } from "../project/project.js";
 import type { Runtime } from "../project/runtime.js";
-import { presentedKey } from "./credentials.js";
+import { presentedCapability, presentedKey } from "./credentials.js";
 import { registerAgentToolRoutes } from "./tool-routes.js";
 
 const NO_BODY = Buffer.alloc(0);
@@ -23,22 +24,8 @@ export interface Door {
 }
 
 /** Every route that takes an agent's key. Whatever no other route claims comes here, and is refused unless metered. */
-export function registerAgentRoutes(
-  app: FastifyInstance,
-  project: Project,
-  runtime: Runtime,
-  { onlyKey, standIn, confinement }: Door,
-): void {
-  app.decorateRequest("caller");
-  // Before the body is read, so that a stranger cannot make the gateway hold one in memory.
-  app.addHook("onRequest", async (request) => {
-    const key = presentedKey(request.headers);
-    const caller = await runtime.keys.callerOf(standIn !== undefined && key === standIn ? onlyKey : key);
-    if (onlyKey !== undefined && !isInFamily(caller, await runtime.keys.callerOf(onlyKey))) {
-      throw new Refusal("unknown_key", "This listener serves one agent and those that it delegates to.");
-    }
-    request.setDecorator<Caller>("caller", confinement === undefined ? caller : { ...caller, confinement });
-  });
+export function registerAgentRoutes(app: FastifyInstance, project: Project, runtime: Runtime, door: Door): void {
+  identifyCallers(app, project, runtime, door);
 
   app.get("/v1/budget", async (request) => {
     const caller = callerOf(request);
@@ -64,6 +51,41 @@ export function registerAgentRoutes(
   app.all("/*", async (request, reply) => {
     await runtime.models.handle(callerOf(request), clientRequestOf(request), reply.raw);
     reply.hijack();
+  });
+}
+
+/** Sets each request's caller before any route sees it. */
+function identifyCallers(app: FastifyInstance, { ledger }: Project, { keys }: Runtime, door: Door): void {
+  const { onlyKey, standIn, confinement } = door;
+  let partnerGate: Promise<typeof import("../kernel/partner-gate.js")> | undefined;
+  app.decorateRequest("caller");
+  app.decorateRequest("partner");
+
+  // Before the body is read, so that a stranger cannot make the gateway hold one in memory.
+  app.addHook("onRequest", async (request) => {
+    const presented = onlyKey === undefined && presentedCapability(request.headers);
+    if (presented) {
+      partnerGate ??= import("../kernel/partner-gate.js");
+      request.setDecorator<ProvenCaller>("partner", await (await partnerGate).checkPartner(ledger, presented));
+      return;
+    }
+    const key = presentedKey(request.headers);
+    const caller = await keys.callerOf(standIn !== undefined && key === standIn ? onlyKey : key);
+    if (onlyKey !== undefined && !isInFamily(caller, await keys.callerOf(onlyKey))) {
+      throw new Refusal("unknown_key", "This listener serves one agent and those that it delegates to.");
+    }
+    request.setDecorator<Caller>("caller", confinement === undefined ? caller : { ...caller, confinement });
+  });
+
+  // A partner's proof covers the body too. This hook is not async, so a call with a key pays for no promise.
+  app.addHook("preHandler", (request, _reply, done) => {
+    const prove = request.getDecorator<ProvenCaller | undefined>("partner");
+    if (!prove) return done();
+    const { method, url: target, headers, body } = request;
+    prove({ method, target, headers, body: Buffer.isBuffer(body) ? body : NO_BODY }).then((caller) => {
+      request.setDecorator<Caller>("caller", caller);
+      done();
+    }, done);
   });
 }
 

@@ -7,3 +7,9 @@ export function presentedKey(headers: IncomingHttpHeaders): string | undefined {
   const keys = presented.filter((key): key is string => typeof key === "string" && key !== "");
   return keys.find((key) => key.startsWith(KEY_PREFIX)) ?? keys[0];
 }
+
+/** A partner's two headers, if either is there. They win over a key, which its SDK will have insisted on. */
+export function presentedCapability(headers: IncomingHttpHeaders): { capability: unknown; proof: unknown } | undefined {
+  const { "chio-capability": capability, "chio-proof": proof } = headers;
+  return capability === undefined && proof === undefined ? undefined : { capability, proof };
+}

@@ -1,5 +1,4 @@
 import { canonicalJson } from "../../core/canonical-json.js";
-import { UsageError } from "../../core/errors.js";
 import { uuid7 } from "../../core/ids.js";
 import { toMoney } from "../../core/money.js";
 import { formatResource, type Resource } from "../../core/resource.js";
@@ -45,11 +44,6 @@ export const applyPolicy: Operation<PolicyChange, PolicyResult> = {
     const { books } = context;
     const { hash, document, occasion } = change;
     const found = books.get(heads, HEAD_ID);
-    if (found && found.kernelKey !== context.signer.publicKey) {
-      throw new UsageError(
-        `This ledger is signed with another key, ${found.kernelKey}. Copy .chio/kernel.key from there.`,
-      );
-    }
     if (found && occasion !== "apply") {
       if (found.policyHash === hash) return { status: "unchanged" };
       if (occasion === "first_use" || books.get(policies, hash)) return { status: "superseded" };
