@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { LEASE_MS } from "../../src/core/limits.js";
+import { LEASE_MS, MAX_UNDECIDED_CALLS_PER_AGENT } from "../../src/core/limits.js";
 import { Kernel } from "../../src/kernel/kernel.js";
 import { allHolds } from "../../src/ledger/status.js";
 import { gate } from "../support/gateway.js";
@@ -102,4 +102,19 @@ test("draining refuses new calls and waits for those in flight", async () => {
   answer.open();
   expect(await drained).toMatchObject({ spent: "0.000001", held: "0.00" });
   await inFlight;
+});
+
+test("one agent's calls cannot take more than their share of the queue", async () => {
+  const { kernel, dispatch } = await kernelWithFaults();
+  const plan = () => ({
+    request: requestFor(),
+    input: { arguments: {}, sizeBytes: 2 },
+    quote: { units: 9 * USD },
+    dispatch,
+  });
+  const calls = Array.from({ length: MAX_UNDECIDED_CALLS_PER_AGENT + 1 }, () =>
+    kernel.run({ agent: "a" }, plan).catch(({ code }) => code),
+  );
+  expect(await Promise.race(calls)).toBe("overloaded");
+  expect((await Promise.all(calls)).filter((code) => code === "budget")).toHaveLength(MAX_UNDECIDED_CALLS_PER_AGENT);
 });

@@ -1,4 +1,7 @@
 import { describe } from "vitest";
+import { approvalRules } from "./contract/approvals.js";
+import { delegationRules } from "./contract/delegation.js";
+import { floodRules } from "./contract/floods.js";
 import { holdRules } from "./contract/holds.js";
 import { plainModel } from "./contract/model.js";
 import { recoveryRules } from "./contract/recovery.js";
@@ -11,5 +14,8 @@ export function ledgerContract(newStore) {
   describe("waiting", () => waitingRules(newStore));
   describe("windows and policy", () => windowRules(newStore));
   describe("unknown outcomes and recovery", () => recoveryRules(newStore));
+  describe("delegation and call limits", () => delegationRules(newStore));
+  describe("approvals", () => approvalRules(newStore));
+  describe("floods", () => floodRules(newStore));
   describe("against a plain model", () => plainModel(newStore));
 }
