@@ -5,7 +5,7 @@ import type { Environment } from "./config/environment.js";
 export const PROVIDER_VARIABLES: Record<ProviderApi, { keys: string[]; url: string }> = {
   anthropic: { keys: ["ANTHROPIC_API_KEY"], url: "ANTHROPIC_BASE_URL" },
   openai: { keys: ["OPENAI_API_KEY"], url: "OPENAI_BASE_URL" },
-  gemini: { keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"], url: "GOOGLE_GEMINI_BASE_URL" },
+  gemini: { keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"], url: "GOOGLE_GEMINI_BASE_URL" },
 };
 
 export interface FoundProvider {
@@ -25,10 +25,10 @@ export function findProviders(environment: Environment): FoundProvider[] {
 
 /** A commented `chio.yaml` that names the keys' variables, never their values. */
 export function starterConfig(found: FoundProvider[], timezone: string): string {
-  const providers = Object.entries(PROVIDER_VARIABLES).map(([api, { keys }]) => {
+  const providers = (Object.keys(PROVIDER_VARIABLES) as ProviderApi[]).map((api) => {
     const provider = found.find((it) => it.api === api);
-    const url = provider?.url ? `url: ${urlSetting(provider.url, PROVIDER_VARIABLES[provider.api].url)}, ` : "";
-    return `  ${provider ? "" : "# "}${api}: { api: ${api}, ${url}key: "\${${provider?.keyVariable ?? keys[0]}}" }`;
+    if (provider) return `  ${providerEntry(provider)}`;
+    return `  # ${providerEntry({ api, keyVariable: String(PROVIDER_VARIABLES[api].keys[0]) })}`;
   });
   return `# After an edit, run: chio apply
 
@@ -56,6 +56,17 @@ agents:
   #   per: day
   #   allow: [/models/claude-sonnet-4-5]
 `;
+}
+
+/** The config of a run that was started without one. */
+export function runConfig(found: FoundProvider[], budget: string): string {
+  const providers = found.map((provider) => `  ${providerEntry(provider)}\n`).join("");
+  return `providers:\n${providers}agents:\n  local: { budget: ${budget} }\n`;
+}
+
+function providerEntry({ api, keyVariable, url }: FoundProvider): string {
+  const address = url ? `url: ${urlSetting(url, PROVIDER_VARIABLES[api].url)}, ` : "";
+  return `${api}: { api: ${api}, ${address}key: "\${${keyVariable}}" }`;
 }
 
 /** The URL itself, since its variable may soon point at the gateway. One with credentials stays out of the file. */
