@@ -67,7 +67,10 @@ function seal(draft: string): number {
   try {
     database.exec(`DELETE FROM ${FACTS_TABLE}`);
     if (database.pragma("quick_check", { simple: true }) !== "ok") throw new Error("the copy failed SQLite's check");
-    return Number(database.prepare("SELECT count(*) FROM receipts").pluck().get());
+    const receipts = Number(database.prepare("SELECT count(*) FROM receipts").pluck().get());
+    // Every ledger begins with a receipt, and a backup of the wrong place must not pass for a good one.
+    if (receipts === 0) throw new Error("it is empty");
+    return receipts;
   } finally {
     database.close();
   }

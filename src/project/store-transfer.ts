@@ -7,6 +7,7 @@ import { type Environment, expand } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
 import { recallSummary } from "./config/summary.js";
 import { DEFAULT_STORE } from "./paths.js";
+import { locate } from "./store-finder.js";
 import { mayHoldLedger, parseStore, resolveStore, shownStore } from "./store-location.js";
 
 export interface Move {
@@ -24,7 +25,8 @@ export async function copyStore(
   environment: Environment,
   { from, to }: { from?: string; to?: string },
 ): Promise<Move> {
-  const configured = await configuredStore(directory, environment);
+  const { config } = await new ConfigFile(directory, environment).load();
+  const configured = resolveStore(directory, config.store ?? DEFAULT_STORE);
   const url = to === undefined ? configured : readTarget(to, environment);
   if (!isPostgresUrl(url))
     throw new UsageError("Name the PostgreSQL database: chio store copy postgres://USER@HOST/DATABASE");
@@ -45,14 +47,11 @@ export async function backUpStore(directory: string, environment: Environment, p
   if (!statSync(dirname(path), { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`There is no folder ${dirname(path)}.`);
   }
-  const location = requireLedger(await configuredStore(directory, environment));
+  // A typo in the config must not stop the nightly backup.
+  const { location } = await locate(new ConfigFile(directory, environment), recallSummary(directory), true);
+  requireLedger(location);
   const { backUp } = await import("../ledger/copy-backup.js");
   return backUp(location, path).catch(failure(`Cannot back up the ledger ${shownStore(location)}`));
-}
-
-async function configuredStore(directory: string, environment: Environment): Promise<string> {
-  const { config } = await new ConfigFile(directory, environment).load();
-  return resolveStore(directory, config.store ?? DEFAULT_STORE);
 }
 
 function readTarget(typed: string, environment: Environment): string {

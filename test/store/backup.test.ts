@@ -6,6 +6,7 @@ import { openSqliteStore } from "../../src/ledger/sqlite/store.js";
 import { chio } from "../support/cli.js";
 import { temporaryFolder } from "../support/folders.js";
 import { budgetOf, chat, openTestProject, startTestGateway } from "../support/gateway.js";
+import { testLedger } from "../support/ledger.js";
 
 async function identityAt(path) {
   const store = await openSqliteStore(path);
@@ -19,6 +20,8 @@ async function identityAt(path) {
 test("a store's identity outlasts a restart and a move, and no copy or restored backup shares it", async () => {
   const folder = temporaryFolder();
   const [first, moved, copy, backup] = ["first", "moved", "copy", "backup"].map((name) => join(folder, name));
+  const { ledger } = await testLedger(() => openSqliteStore(first), { a: { limit: 1 } });
+  await ledger.close();
   const identity = await identityAt(first);
   renameSync(first, moved);
   expect(await identityAt(moved)).toBe(identity);

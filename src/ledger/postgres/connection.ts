@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import pg from "pg";
 import { withDeadline } from "../../core/deadline.js";
+import { messageOf } from "../../core/errors.js";
 import { STORE_ANSWER_MS, STORE_CONNECT_MS } from "../../core/limits.js";
 import { fromStored } from "./text.js";
 
@@ -34,7 +35,8 @@ export class Connection {
       await connection.#client.connect();
     } catch (error) {
       connection.abandon();
-      throw error;
+      const lacksPassword = messageOf(error).includes("client password must be a");
+      throw lacksPassword ? new Error("the server asks for a password; put it in the URL or in PGPASSWORD") : error;
     }
     // Like an open SQLite file, an idle connection keeps no process alive. The deadline of a busy one does.
     (connection.#client.connection.stream as Socket).unref();

@@ -8,6 +8,16 @@ export async function openSqliteStore(path: string): Promise<Store> {
   const writer = new Connection(database);
   const reader = new Connection(new Sqlite(path, { timeout: STORE_LOCK_WAIT_MS }));
   reader.database.pragma("query_only = ON");
+  const close = async () => {
+    reader.database.close();
+    writer.database.close();
+  };
+  try {
+    reader.refuseIfRetired();
+  } catch (error) {
+    await close();
+    throw error;
+  }
 
   return {
     async read(wanted) {
@@ -36,10 +46,7 @@ export async function openSqliteStore(path: string): Promise<Store> {
         rollback: async () => writer.rollback(),
       };
     },
-    async close() {
-      reader.database.close();
-      writer.database.close();
-    },
+    close,
   };
 }
 

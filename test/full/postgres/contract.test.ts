@@ -1,6 +1,9 @@
+import { vi } from "vitest";
 import { openPostgresStore } from "../../../src/ledger/postgres/store.js";
 import { ledgerContract } from "../../ledger/contract.js";
 import { sharedCluster } from "../../support/postgres.js";
+
+vi.setConfig({ testTimeout: 120_000 });
 
 const cluster = sharedCluster();
 

@@ -106,6 +106,7 @@ test("an operator moves a project, backs it up from PostgreSQL and restores it",
 
   writeConfig({ ...settings, store: "${CHIO_STORE}" }, folder);
   expect(await run("status")).toMatchObject({ code: 2, stderr: expect.stringContaining("run chio store copy") });
+  expect(await run("backup", "saved.db")).toMatchObject({ code: 1, stderr: expect.stringContaining("it is empty") });
   expect(await run("store", "copy")).toMatchObject({ code: 0, stdout: expect.stringContaining("is retired") });
   expect([(await chat(gateway)).status, gateway.provider.requests.length]).toEqual([503, 1]);
   expect(await state()).toEqual(before);
@@ -119,6 +120,9 @@ test("an operator moves a project, backs it up from PostgreSQL and restores it",
 
   appendFileSync(join(folder, "chio.yaml"), "\n}} a typo");
   expect(await run("freeze")).toMatchObject({ code: 0, stderr: expect.stringContaining("has a mistake") });
+  expect((await run("backup", "later.db")).code).toBe(0);
+  writeConfig(settings, folder);
+  expect(await run("status")).toMatchObject({ code: 1, stderr: expect.stringMatching(/^chio: .* was moved to .*\n$/) });
   writeConfig({ ...settings, store: "fresh.db" }, folder);
   expect([(await run("serve")).code, existsSync(join(folder, "fresh.db"))]).toEqual([2, false]);
   expect(JSON.stringify(outputs) + readFileSync(join(folder, ".chio/config-summary.json"))).not.toContain(PASSWORD);

@@ -44,10 +44,13 @@ function race(running) {
   return { statuses, finished: Promise.all(Array.from({ length: 18 }, client)) };
 }
 
-async function expectExactlyTheBudget({ provider, project }, calls) {
+async function expectExactlyTheBudget({ provider, project, running }, calls) {
+  // If the outage outlasted a lease, a hold that was never used counted as unknown until its gateway said so.
+  await vi.waitUntil(async () => (await budgetOf(project)).held === "0.00", PATIENCE);
+  await race(running).finished;
   expect(provider.requests).toHaveLength(calls);
   const whole = { spent: (calls / 10).toFixed(2), held: "0.00", available: "0.00" };
-  await vi.waitFor(async () => expect(await budgetOf(project)).toMatchObject(whole), PATIENCE);
+  expect(await budgetOf(project)).toMatchObject(whole);
 }
 
 test("three gateways racing on one budget serve exactly the budget, through a crash and restart", async () => {
@@ -80,10 +83,11 @@ test("at ha_linearizable, killing the primary and promoting the standby loses no
   await vi.waitUntil(() => served >= 55, { ...PATIENCE, interval: 2 });
   const before = await set.project.history.receipts({ outcome: "allow" });
   await primary.crash();
+  const servedByPrimary = served;
 
   await standby.sql("SELECT pg_promote()");
   const [{ covered }] = await standby.sql("SELECT sum(spent + open + kept) AS covered FROM chio.slots", name);
-  expect(Number(covered)).toBeGreaterThanOrEqual(served * 100_000);
+  expect(Number(covered)).toBeGreaterThanOrEqual(servedByPrimary * 100_000);
   answers.open();
   await finished;
 
@@ -116,7 +120,7 @@ test("when a commit's answer is lost, a hold is not left behind and a close is n
 
   loseAnswerTo("reserved_hold_id");
   expect([await chat(running[0]).then(statusOf), provider.requests.length]).toEqual([503, 0]);
-  loseAnswerTo('"outcome":"allow"');
+  loseAnswerTo('"verdict":"allow"');
   const reply = await chat(running[0]);
   expect([reply.status, provider.requests.length, losses]).toEqual([200, 1, 2]);
   expect(await budgetOf(project)).toMatchObject({ spent: "0.10", held: "0.00" });

@@ -55,6 +55,7 @@ test("a database that cannot be used is refused with the cause", async () => {
   await expect(openPostgresStore(readOnly.url)).rejects.toThrow(/read-only/);
   await expect(openPostgresStore(latin.url)).rejects.toThrow(/LATIN1/);
   await expect(openPostgresStore(latin.url.replace(PASSWORD, "wrong"))).rejects.toThrow(/authentication failed/);
+  await expect(openPostgresStore(latin.url.replace(PASSWORD, ""))).rejects.toThrow(/asks for a password/);
 });
 
 test("text that PostgreSQL cannot store comes back as it was, and distinct ids stay distinct", async () => {
