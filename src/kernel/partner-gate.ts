@@ -1,10 +1,9 @@
-import { Refusal } from "../core/refusal.js";
 import { actionOf, type SentRequest } from "../grants/partners/action.js";
 import { decodeChain, decodeProof } from "../grants/partners/headers.js";
 import { checkBinding } from "../grants/partners/proof.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Caller } from "../ledger/rules/admission.js";
-import { admitPartner, checkCredentials } from "../ledger/rules/partners.js";
+import { admitPartner, adoptToken, checkCredentials } from "../ledger/rules/partners.js";
 
 /** Says who is calling, once the whole request has arrived. It uses the proof up. */
 export type ProvenCaller = (request: SentRequest) => Promise<Caller>;
@@ -18,8 +17,8 @@ export async function checkPartner(
   await ledger.read((view) => checkCredentials(view, credentials));
   return async (request) => {
     checkBinding(credentials.proof, actionOf(request));
-    const answer = await ledger.commit(admitPartner, credentials);
-    if ("refusal" in answer) throw Refusal.from(answer.refusal);
-    return answer.caller;
+    let caller = await ledger.commit(admitPartner, credentials);
+    while (!caller) caller = await ledger.commit(adoptToken, credentials.chain);
+    return caller;
   };
 }

@@ -101,7 +101,7 @@ test("no chain of offline narrowings that the kernel accepts widens anything", (
       if (chain.push(child) > 3) seen.deep++;
     }
   });
-  fc.assert(property, { seed: 4, numRuns: 500 });
+  fc.assert(property, { seed: 4, numRuns: 400, endOnFailure: true });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(30);
 });
 

@@ -105,6 +105,9 @@ test("the limits of depth and number apply, and the deepest chain fits in a head
   const ends = [];
   for (const depth of [2, 1, 1]) ends.push(await endOf(callAs(gateway, descend(gateway.acme, depth))));
   expect(ends).toEqual(["scope", "ok", "scope"]);
+
+  const few = await startPartnerGateway({ terms: { delegation: { children: 2 } } });
+  expect(await endOf(callAs(few, descend(few.acme, 3)))).toBe("scope");
 });
 
 test("freeze and revoke reach sub-agents, seen or not, and a fresh start revives no token", async () => {

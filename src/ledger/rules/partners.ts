@@ -1,7 +1,7 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { UsageError } from "../../core/errors.js";
 import { hashJson } from "../../core/hash.js";
-import { Refusal, type RefusalData } from "../../core/refusal.js";
+import { Refusal } from "../../core/refusal.js";
 import { type Capability, timeStatus } from "../../grants/capability.js";
 import { budgetIn, type Chain, checkNarrowing, invalidCapability, lastOf } from "../../grants/partners/chain.js";
 import { checkPossession, type Proof } from "../../grants/partners/proof.js";
@@ -35,7 +35,8 @@ export const issuePartnerToken: Operation<{ agent: string }, Capability> = {
       ? issueCapability(context, found, found.capability.scope.grants)
       : found.capability;
     const id = hashJson(capability);
-    if (books.get(partnerTokens, id)) return capability;
+    // A new capability has another id each time that the rule is run, so looking for it would never end.
+    if (!found.isRevoked && books.get(partnerTokens, id)) return capability;
     const agent = { ...found, capability, isRevoked: false };
     books.put(agents, agent);
     books.put(partnerTokens, { id, holder: name, epoch: agent.keyEpoch });
@@ -61,26 +62,35 @@ export function checkCredentials(view: View, { chain, proof }: PartnerCredential
   for (const { parent, token } of newcomers) checkNarrowing(parent, token);
 }
 
-/**
- * Uses up a proof that has passed `checkCredentials`, and gives each token not seen before its
- * budget. The proof is spent even if that is refused, so that it cannot be tried again later.
- */
-export const admitPartner: Operation<PartnerCredentials, { caller: Caller } | { refusal: RefusalData }> = {
+/** Uses up a proof that has passed `checkCredentials`. Gives no caller while the chain has tokens to adopt. */
+export const admitPartner: Operation<PartnerCredentials, Caller | undefined> = {
   name: "admitPartner",
   prefetch: (context, { proof }) => prefetchProof(context, proof),
   decide(context, { chain, proof }) {
     checkUnspent(context, proof);
-    const { known, newcomers } = placeChain(context, chain);
     spendProof(context, proof);
-    try {
-      const holder = newcomers.reduce((parent, newcomer) => adopt(context, parent, newcomer), known);
-      return { caller: { agent: holder.id, keyEpoch: holder.keyEpoch } };
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { refusal: error.data };
-    }
+    const { known, newcomers } = placeChain(context, chain);
+    return newcomers.length === 0 ? callerOf(known) : undefined;
   },
 };
+
+/**
+ * Gives the first new token in a chain its budget, and gives the caller once none is left. It takes
+ * one at a time, because a rule's count of a family leaves out the children that it has itself added.
+ */
+export const adoptToken: Operation<Chain, Caller | undefined> = {
+  name: "adoptToken",
+  decide(context, chain) {
+    const { known, newcomers } = placeChain(context, chain);
+    const [next, ...later] = newcomers;
+    const agent = next ? adopt(context, known, next) : known;
+    return later.length === 0 ? callerOf(agent) : undefined;
+  },
+};
+
+function callerOf({ id, keyEpoch }: Agent): Caller {
+  return { agent: id, keyEpoch };
+}
 
 interface Newcomer {
   parent: Capability;
