@@ -187,3 +187,17 @@ test("a second machine fails closed until it has the new key, and follows at onc
   expect(await expectSoundLog(project)).toHaveLength(3);
   expect((await budgetOf(project)).held).toBe("0.00");
 });
+
+test("a ledger keeps its key until it has closed what a pool allocated to that key", async () => {
+  const pool = await openTestProject(writeConfig({ agents: { team: { budget: "USD 3" } } }));
+  const holder = await openTestProject(writeConfig({ agents: { eu: { budget: "USD 3", pool: pool.publicKey } } }));
+  const signed = await pool.pools.allocate("team", { to: await holder.pools.identity(), amount: "USD 1" });
+  await holder.pools.load(JSON.parse(JSON.stringify(signed)));
+  await expect(holder.keys.rotate()).rejects.toThrow("chio pool close");
+
+  const handedBack = [];
+  for await (const record of holder.pools.close(signed.metadata.ledger_event.allocation.id)) handedBack.push(record);
+  await holder.keys.rotate();
+  await pool.pools.settle(handedBack);
+  expect((await budgetOf(pool, "team")).held).toBe("0.00");
+});

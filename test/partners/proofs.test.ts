@@ -68,7 +68,9 @@ describe("refuses by name, and writes nothing", () => {
     return withHeaders(request, { "chio-proof": Buffer.from(JSON.stringify(changed)).toString("base64url") });
   };
   const withChain = (request, text) =>
-    withHeaders(request, { "chio-capability": deflateSync(text).toString("base64url") });
+    withHeaders(request, {
+      "chio-capability": request.headers["chio-capability"].slice(0, 65) + deflateSync(text).toString("base64url"),
+    });
 
   test("a captured request that was altered, and credentials that are not whole", async () => {
     const gateway = await startPartnerGateway();

@@ -2,6 +2,7 @@ import { deflateSync, inflateSync } from "node:zlib";
 import { z } from "zod";
 import { canonicalJson } from "../../core/canonical-json.js";
 import { UsageError } from "../../core/errors.js";
+import { hashJson } from "../../core/hash.js";
 import type { Json } from "../../core/json.js";
 import { parseStrictJson } from "../../core/json-document.js";
 import {
@@ -29,9 +30,11 @@ const signature = z.string().length(128);
 const whole = z.int().nonnegative();
 const money = z.strictObject({ units: whole, currency: name }).refine((amount) => unitsOf(amount) !== undefined);
 
-/** The length is checked before any item, so that a long list is cheap to refuse. */
+/** Unlike an array's schema, this stops at the first mistake, so that a long list of them is cheap to refuse. */
 function listOf<Item extends z.ZodType>(item: Item, most: number) {
-  return z.custom((list) => Array.isArray(list) && list.length <= most).pipe(z.array(item));
+  return z.custom<z.output<Item>[]>(
+    (list) => Array.isArray(list) && list.length <= most && list.every((each) => item.safeParse(each).success),
+  );
 }
 
 // Every object is strict: a member that is not understood could be a limit that would not be enforced.
@@ -93,21 +96,30 @@ export function readChain(value: unknown): Chain {
   }) as Chain;
 }
 
-/** Each token repeats its ancestors' links, so a long chain fits in a header only when compressed. */
+/**
+ * Each token repeats its ancestors' links, so a long chain fits in a header only when compressed.
+ * The first token's hash comes before it, so that a stranger's header need not be inflated.
+ */
 export function encodeChain(chain: Chain): string {
   const json = Buffer.from(canonicalJson(chain));
-  const header = deflateSync(json).toString("base64url");
-  if (json.length > MAX_CHAIN_BYTES || header.length > MAX_CHAIN_HEADER_BYTES) {
+  const packed = deflateSync(json).toString("base64url");
+  if (json.length > MAX_CHAIN_BYTES || packed.length > MAX_CHAIN_HEADER_BYTES) {
     throw new UsageError("The capability and its ancestors are too large to present. Use fewer grants or generations.");
   }
-  return header;
+  return `${hashJson(chain[0])}.${packed}`;
 }
 
-export function decodeChain(header: unknown): Chain {
-  const value = decode(header, MAX_CHAIN_HEADER_BYTES, (bytes) =>
+export function splitChainHeader(header: unknown): { rootHash: string; packed: string } {
+  const [, rootHash, packed] = (typeof header === "string" && /^([\da-f]{64})\.(.+)$/.exec(header)) || [];
+  if (rootHash && packed) return { rootHash, packed };
+  throw invalidCapability("in the chio-capability header is missing or unreadable");
+}
+
+export function decodeChain(packed: string): Chain {
+  const value = decode(packed, MAX_CHAIN_HEADER_BYTES, (bytes) =>
     inflateSync(bytes, { maxOutputLength: MAX_CHAIN_BYTES }),
   );
-  if (value === undefined) throw invalidCapability("in the chio-capability header is missing, too large or unreadable");
+  if (value === undefined) throw invalidCapability("in the chio-capability header is too large or unreadable");
   return readChain(value);
 }
 

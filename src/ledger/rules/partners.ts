@@ -99,7 +99,7 @@ interface Newcomer {
 
 /** The last agent in a chain that the ledger knows, and the tokens after it. A known token was checked on arrival. */
 function placeChain(view: View, [root, ...narrowed]: Chain): { known: Agent; newcomers: Newcomer[] } {
-  let known = partnerOf(view, root);
+  let known = partnerOf(view, hashJson(root));
   const newcomers: Newcomer[] = [];
   for (const [index, token] of narrowed.entries()) {
     const status = timeStatus(token, secondsOf(view.nowMs));
@@ -113,8 +113,9 @@ function placeChain(view: View, [root, ...narrowed]: Chain): { known: Agent; new
   return { known, newcomers };
 }
 
-function partnerOf({ books }: View, root: Capability): Agent {
-  const issued = books.get(partnerTokens, hashJson(root));
+/** The partner that was handed the token with this hash, if that token is still good. */
+export function partnerOf({ books }: View, tokenHash: string): Agent {
+  const issued = books.get(partnerTokens, tokenHash);
   if (!issued) throw invalidCapability("does not start with a token that this kernel issued to a partner");
   const partner = books.require(agents, issued.holder);
   if (issued.epoch !== partner.keyEpoch) {

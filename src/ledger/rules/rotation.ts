@@ -5,10 +5,12 @@ import { signCapability, signLink } from "../../grants/capability.js";
 import { type Rotation, signRotation } from "../../receipts/rotation.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation, View } from "../operation.js";
+import { loadedAllocations } from "../pool-rows.js";
 import { agents, heads } from "../rows.js";
 import { defineTable } from "../store.js";
 import { headOf, recordEvent, secondsOf } from "./log.js";
 import { subjectKeyOf } from "./policy.js";
+import { isHere } from "./pool-funding.js";
 
 /** Each handover, by the key that it retired. */
 const rotations = defineTable<{ id: string; rotation: Rotation }>("rotations");
@@ -28,6 +30,7 @@ export const rotateKey: Operation<{ next: SeedSigner }, SealedReceipt> = {
   decide(context, { next }) {
     const { books, nowMs, signer: previous } = context;
     if (isKernelKey(context, next.publicKey)) throw new UsageError("That key has signed this ledger already.");
+    refuseWhileFunded(context);
     const now = secondsOf(nowMs);
     // The periods overlap, since both keys sign within one second, and a clock can be set back on either side.
     const [latest] = books.query<{ at: number }>({ sql: "SELECT MAX(at) AS at FROM receipts", params: [] });
@@ -44,6 +47,17 @@ export const rotateKey: Operation<{ next: SeedSigner }, SealedReceipt> = {
     return receipt;
   },
 };
+
+/** An allocation names its holder's key, and the pool takes a closing statement from no other. */
+function refuseWhileFunded(context: Context): void {
+  const open = context.books
+    .select(loadedAllocations)
+    .find((loaded) => isHere(context, loaded) && loaded.stated?.held_units !== 0);
+  if (!open) return;
+  throw new UsageError(
+    `The pool knows ${open.id} by the current key. First settle its holds, and run: chio pool close ${open.id}`,
+  );
+}
 
 /**
  * The subject keys that the kernel keeps derive from its own, so they are replaced with it. Each
