@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { openPostgresStore } from "../../src/ledger/postgres/store.js";
-import { simulate } from "../simulation/simulate.js";
+import { chosenSeeds, simulate } from "../simulation/simulate.js";
 import { newSqliteStore } from "../support/ledger.js";
 import { sharedCluster } from "../support/postgres.js";
 
-const { SEED, SEEDS = SEED ? 1 : 15 } = process.env;
-const seeds = Array.from({ length: Number(SEEDS) }, (_, index) => Number(SEED ?? 1) + index);
+const { first, count } = chosenSeeds(15);
+const seeds = Array.from({ length: count }, (_, index) => first + index);
 const cluster = sharedCluster();
 
 async function newPostgresStore() {

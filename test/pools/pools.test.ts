@@ -6,59 +6,13 @@ import { backUpStore } from "../../src/project/store-transfer.js";
 import { checkAuthoritativeSpend } from "../../src/receipts/index.js";
 import { sealReceipt } from "../../src/receipts/sealing.js";
 import { chio } from "../support/cli.js";
-import { temporaryFolder, writeConfig } from "../support/folders.js";
+import { temporaryFolder } from "../support/folders.js";
 import { budgetOf, gate, openTestProject } from "../support/gateway.js";
-import { completed, requestFor, setClock, USD } from "../support/ledger.js";
+import { completed, setClock, USD } from "../support/ledger.js";
+import { allocate, call, close, fundedNode, openNode, openPool, planOf } from "./fixtures.js";
 
 const ESCROWED = { minimumGuarantee: "partition_escrowed" };
 const LOST = { kind: "unknown", reason: "lost" };
-
-function openPool(agents = { team: { budget: "USD 3" } }) {
-  return openTestProject(writeConfig({ agents }));
-}
-
-function openNode(pool) {
-  const eu = { budget: "USD 100", pool: pool.publicKey };
-  return openTestProject(
-    writeConfig({ agents: { eu, kid: { budget: "USD 100", parent: "eu" }, own: { budget: "USD 1" } } }),
-  );
-}
-
-async function allocate(pool, node, amount, budget = "team") {
-  const signed = await pool.pools.allocate(budget, { to: await node.pools.identity(), amount });
-  return { signed: JSON.parse(JSON.stringify(signed)), id: signed.metadata.ledger_event.allocation.id };
-}
-
-async function fundedNode(amount = "USD 1", pool?) {
-  pool ??= await openPool();
-  const node = await openNode(pool);
-  const { signed, id } = await allocate(pool, node, amount);
-  await node.pools.load(signed);
-  return { pool, node, signed, id };
-}
-
-const planOf = (dollars) => ({
-  request: requestFor(),
-  input: { arguments: {}, sizeBytes: 2 },
-  quote: { units: dollars * USD },
-});
-
-/** Gives the call's receipt, or the refusal. */
-async function call(node, dollars, { agent = "eu", dispatch = async () => completed(dollars * USD) } = {}) {
-  const { kernel } = await node.runtime();
-  return kernel
-    .run({ agent }, () => ({ ...planOf(dollars), dispatch }))
-    .then(
-      ({ receipt }) => JSON.parse(receipt.json),
-      (refusal) => refusal,
-    );
-}
-
-async function close(node, id) {
-  const records = [];
-  for await (const record of node.pools.close(id)) records.push(record);
-  return records;
-}
 
 test("two nodes cut off from their pool never spend more than it together", async () => {
   const { pool, ...first } = await fundedNode("USD 2");
@@ -246,6 +200,18 @@ test("the pool frees nothing unless the named ledger's receipts prove its statem
   }
   await expect((await openPool()).pools.settle([loading, charge, statement])).rejects.toThrow(/no such allocation/);
   expect(await budgetOf(pool, "team")).toMatchObject({ spent: "0.00", held: "1.00" });
+});
+
+test("a pool's key is read as people paste it, and a family has one pool", async () => {
+  const pool = await openPool();
+  const eu = { budget: "USD 1", pool: ` 0x${pool.publicKey.toUpperCase()}` };
+  const node = await openPool({ eu, us: eu });
+  const { signed } = await allocate(pool, node, "USD 1");
+  await expect(node.pools.load(signed)).rejects.toThrow(/funds eu, us. Name one/);
+  await node.pools.load(signed, { agent: "us" });
+  expect([(await call(node, 1)).code, (await call(node, 1, { agent: "us" })).code]).toEqual(["budget", undefined]);
+  await expect(openPool({ eu: { ...eu, pool: "abc" } })).rejects.toThrow(/pool: .*64 hex digits/);
+  await expect(openPool({ eu, kid: { ...eu, parent: "eu" } })).rejects.toThrow(/already funds it through eu/);
 });
 
 test("the commands exchange files, also as an editor saves them", async () => {

@@ -123,8 +123,8 @@ function acknowledge({ model }, receipt) {
 /** The operator reads the provider's records, which takes longer than a lease lasts. */
 export function settleUnknown(run, { ledger }) {
   const unknown = [...run.model.calls.values()].filter(({ state }) => state === "unknown");
-  const call = run.world.dice.pick(unknown.filter(({ id }) => run.world.elapsedMs - run.takenAtMs.get(id) > LEASE_MS));
-  return call && settle(run, ledger, call.id);
+  const old = unknown.filter(({ id }) => run.world.elapsedMs - run.takenAtMs.get(id) > LEASE_MS);
+  return Promise.all(old.map(({ id }) => settle(run, ledger, id)));
 }
 
 export function settle({ served }, ledger, holdId) {

@@ -22,7 +22,10 @@ export class Model {
   #policyHash;
   #lastSeenMs = new Map();
 
-  constructor(private readonly note) {}
+  constructor(
+    private readonly note,
+    private readonly onHold,
+  ) {}
 
   follow(decision) {
     const { name, receipts, error } = decision;
@@ -73,7 +76,8 @@ export class Model {
     const id = result.nonce.reserved_hold_id;
     const call = { id, agent, process, atMs: nowMs, budgets: this.lineage(agent), units: ask.quote.units, spent: 0 };
     this.calls.set(id, { ...call, requestId: ask.request.requestId, state: ask.isUndriven ? "reserved" : "open" });
-    this.approvals.delete(approvalKeyOf(ask));
+    this.approvals.delete(this.#approvalKeyOf(ask));
+    this.onHold(id);
     this.#lastSeenMs.set(process, nowMs);
     return ask.isUndriven ? [["allow", agent, 0]] : [];
   }
@@ -152,10 +156,11 @@ export class Model {
   delegate({ caller: { agent: parent }, name, limit, expiresInMs }, { error, nowMs }) {
     const id = `${parent}/${name}`;
     const above = this.agents[parent];
-    const isAllowed = !this.#obstacleTo(parent, nowMs) && limit <= above.limit && !this.agents[id];
+    const isTaken = nowMs < this.agents[id]?.expiresMs;
+    const isAllowed = !this.#obstacleTo(parent, nowMs) && limit <= above.limit && !isTaken;
     if (!this.#agree("delegate", error, isAllowed)) return [];
     const expiresMs = Math.min(wholeSeconds(nowMs) + expiresInMs, above.expiresMs ?? Number.POSITIVE_INFINITY);
-    this.agents[id] = { parent, limit, expiresMs };
+    this.agents[id] = { parent, limit, expiresMs, incarnation: this.log.length };
     return [["observed", parent, 0]];
   }
 
@@ -187,7 +192,7 @@ export class Model {
   }
 
   #approvalOf(ask, nowMs, receipts) {
-    const [key, { agent }] = [approvalKeyOf(ask), ask.caller];
+    const [key, { agent }] = [this.#approvalKeyOf(ask), ask.caller];
     if (nowMs < this.approvals.get(key)?.expiresMs) return this.approvals.get(key);
     for (const [other, { expiresMs }] of this.approvals) if (expiresMs <= nowMs) this.approvals.delete(other);
     this.approvals.set(key, { id: `apr-${ask.callId}`, agent, state: "pending", expiresMs: Number.POSITIVE_INFINITY });
@@ -207,8 +212,8 @@ export class Model {
     assert.equal(!error, isAllowed, `${action} was ${error ? "refused" : "allowed"}, against the model`);
     return isAllowed;
   }
-}
 
-function approvalKeyOf({ caller, request }) {
-  return `${caller.agent} ${request.requestId} ${request.action.parameter_hash}`;
+  #approvalKeyOf({ caller: { agent }, request }) {
+    return `${agent} ${this.agents[agent].incarnation} ${request.requestId} ${request.action.parameter_hash}`;
+  }
 }

@@ -13,6 +13,14 @@ const ACTIONS_PER_SEED = 28;
 const PATIENCE_MS = 120_000;
 const TRACE_LINES_SHOWN = 40;
 
+/** The one seed in SEED, or else as many as SEEDS says, from FIRST_SEED on. */
+export function chosenSeeds(defaultCount) {
+  const { SEED, SEEDS = defaultCount, FIRST_SEED = 1 } = process.env;
+  const [first, count] = SEED ? [Number(SEED), 1] : [Number(FIRST_SEED), Number(SEEDS)];
+  assert(Number.isInteger(first + count) && count > 0, "SEED, SEEDS and FIRST_SEED take whole numbers");
+  return { first, count };
+}
+
 /** Runs one seed on a new store. Gives how often each notable thing happened, and the ids of its receipts. */
 export async function simulate(newStore, seed) {
   const store = await (await newStore())();
@@ -45,16 +53,16 @@ class Run {
   constructor(store, seed) {
     this.store = store;
     this.world = new World(seed);
-    this.model = new Model((what, detail) => {
-      if (what === "authorize held") this.takenAtMs.set(detail.split(" ").at(-1), this.world.elapsedMs);
-      this.count(what, detail);
-    });
+    this.model = new Model(
+      (what, detail) => this.count(what, detail),
+      (holdId) => this.takenAtMs.set(holdId, this.world.elapsedMs),
+    );
     const { pick } = this.world.dice;
     this.rootLimit = pick([150, 300, 600]);
     // Each seed has a mix of its own, in thousandths, since a frequent fault hides what a rare one would find.
     this.faultRates = {
       crash: pick([0, 5, 20]),
-      pause: pick([0, 0, 8]),
+      pause: pick([0, 0, 15]),
       store: pick([0, 20, 80]),
       reply: pick([0, 100, 250]),
       clock: pick([0, 60, 200]),
@@ -111,8 +119,8 @@ class Run {
     const pauseMs = world.dice.pick([300, LEASE_MS + 1500]);
     process.pausedUntilMs = world.elapsedMs + pauseMs;
     this.count("pause", `${pauseMs} ms`);
-    for (const earlyMs of [200, 1]) this.start(settleUnknown, pauseMs - earlyMs);
-    if (this.suffers("clock")) world.turn({ process: null, afterMs: pauseMs - 100 }).then(() => this.#jump());
+    this.start(settleUnknown, pauseMs - 200);
+    if (this.faultRates.clock) world.turn({ process: null, afterMs: pauseMs - 100 }).then(() => this.#jump());
   }
 
   #jump() {

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
 import { newSqliteStore } from "../support/ledger.js";
-import { simulate } from "./simulate.js";
+import { chosenSeeds, simulate } from "./simulate.js";
 
-const { SEED, SEEDS = SEED ? 1 : 60 } = process.env;
-const [first, count] = [Number(SEED ?? 1), Number(SEEDS)];
+const { first, count } = chosenSeeds(60);
 /** A test's stores are removed when it ends. */
 const SEEDS_PER_TEST = 250;
 

@@ -77,6 +77,7 @@ function spendableAllocations(view: StoreView, funded: Agent): AllocationAccount
     .map((loaded) => allocationAccount(view, loaded));
 }
 
+/** False in a copy of the store that the allocation names. */
 export function isHere({ storeIdentity }: StoreView, { allocation }: Pick<Loaded, "allocation">): boolean {
   return allocation.holder.store === storeIdentity;
 }

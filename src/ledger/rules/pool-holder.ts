@@ -1,6 +1,5 @@
 /** The rules of a ledger that a pool funds: it loads an allocation once, and closes it for good. */
 
-import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../../core/errors.js";
 import { MAX_UNCLOSED_ALLOCATIONS } from "../../core/limits.js";
 import { formatMoney } from "../../core/money.js";
@@ -17,7 +16,14 @@ import type { Context, Operation, View } from "../operation.js";
 import { fundings, type Loaded, loadedAllocations } from "../pool-rows.js";
 import { type Agent, agents } from "../rows.js";
 import { headOf, recordEvent } from "./log.js";
-import { allocationAccount, hasEnded, NOT_THE_ORIGINAL, type StoreView, unclosedAllocations } from "./pool-funding.js";
+import {
+  allocationAccount,
+  hasEnded,
+  isHere,
+  NOT_THE_ORIGINAL,
+  type StoreView,
+  unclosedAllocations,
+} from "./pool-funding.js";
 
 export function identityOf(view: StoreView): LedgerIdentity {
   const { ledgerId, kernelKey } = headOf(view);
@@ -33,9 +39,7 @@ export const loadAllocation: Operation<{ allocation: Allocation; poolKey: string
     requireHolder(context, allocation, "load");
     if (books.get(loadedAllocations, id)) throw new Refusal("allocation_invalid", `${id} has already been loaded.`);
     const agent = fundedAgent(context, poolKey, named);
-    const others = unclosedAllocations(context, agent.id).filter(
-      (other) => other.allocation.holder.store === allocation.holder.store,
-    );
+    const others = unclosedAllocations(context, agent.id).filter((other) => isHere(context, other));
     if (others.length >= MAX_UNCLOSED_ALLOCATIONS) {
       throw new UsageError(`${agent.id} has ${others.length} allocations. End one first, with: chio pool close ID`);
     }
@@ -94,12 +98,10 @@ function heldHere(context: Context, id: string): Loaded {
 
 function requireHolder(context: Context, { id, holder }: Allocation, verb: string): void {
   const own = identityOf(context);
-  if (isDeepStrictEqual(holder, own)) return;
-  const problem =
-    holder.ledger_id === own.ledger_id
-      ? NOT_THE_ORIGINAL
-      : `it is for ${holder.ledger_id}, and this is ${own.ledger_id}`;
-  throw new Refusal("allocation_invalid", `Cannot ${verb} ${id}: ${problem}.`);
+  const refusal = (problem: string) => new Refusal("allocation_invalid", `Cannot ${verb} ${id}: ${problem}.`);
+  if (holder.ledger_id !== own.ledger_id) throw refusal(`it is for ${holder.ledger_id}, and this is ${own.ledger_id}`);
+  if (holder.store !== own.store) throw refusal(NOT_THE_ORIGINAL);
+  if (holder.kernel_key !== own.kernel_key) throw refusal("it names a key that is not this ledger's current one");
 }
 
 function fundedAgent({ books }: View, poolKey: string, named: string | undefined): Agent {
