@@ -52,9 +52,13 @@ export class Kernel {
   run(caller: Caller, plan: () => Call | DeniedCall, hangup = new Hangup()): Promise<CallResult> {
     return this.#inFlight(async () => {
       for (;;) {
-        const { call, nonce, units, dispatchBeforeMs } = await this.#admission.hold(caller, plan, hangup);
+        const { call, nonce, units, dispatchBeforeMs, dispatchBeforeUptimeMs } = await this.#admission.hold(
+          caller,
+          plan,
+          hangup,
+        );
         // A process that was paused for long may have been taken for dead, and its hold settled. It takes a new one.
-        const isLeased = Date.now() < dispatchBeforeMs;
+        const isLeased = Date.now() < dispatchBeforeMs && process.uptime() * 1000 < dispatchBeforeUptimeMs;
         const outcome = isLeased ? await dispatch(call, { nonce, heldUnits: units }, hangup) : LEASE_RAN_OUT;
         const receipt = await this.close(nonce.reserved_hold_id, outcome);
         if (isLeased) return { outcome, receipt };

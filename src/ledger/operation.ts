@@ -18,6 +18,8 @@ export interface Context extends View {
   leaseId: string;
   /** This machine's clock, just before the store's was read as `nowMs`. */
   localNowMs: number;
+  /** This process's age at the same moment, which no setting of a clock changes. */
+  uptimeMs: number;
 }
 
 /** Where an operation stands in the queue behind open holds. */

@@ -98,9 +98,9 @@ export class Writer implements Submitter {
     this.#isPollDue = false;
     let transaction: Transaction | undefined;
     try {
-      const localNowMs = Date.now();
+      const [localNowMs, uptimeMs] = [Date.now(), process.uptime() * 1000];
       transaction = await this.#store.begin();
-      const context = new BatchContext(transaction, localNowMs, this.#leaseId, this.#keyring);
+      const context = new BatchContext(transaction, localNowMs, uptimeMs, this.#leaseId, this.#keyring);
       const answers = await decideAll(context, jobs, line);
       await transaction.commit(context.books.takeChanges());
       this.#waiting = line.jobs;
@@ -125,6 +125,7 @@ class BatchContext implements Context {
   constructor(
     transaction: Transaction,
     readonly localNowMs: number,
+    readonly uptimeMs: number,
     readonly leaseId: string,
     private readonly keyring: Keyring,
   ) {

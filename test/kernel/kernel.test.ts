@@ -83,9 +83,18 @@ test("a dispatch that throws is an unknown outcome, and its message is not store
   expect(await allHolds(books.ledger)).toMatchObject([{ state: "unknown", amount: "0.50" }]);
 });
 
-test("a process paused past its lease does not dispatch on the old hold", async () => {
+function ageProcess() {
+  const uptime = process.uptime;
+  const spy = vi.spyOn(process, "uptime").mockImplementation(() => uptime() + LEASE_MS / 1000);
+  onTestFinished(() => spy.mockRestore());
+}
+
+test.each([
+  ["its date", () => setClock(Date.now() + LEASE_MS)],
+  ["its age alone", ageProcess],
+])("a process paused past its lease does not dispatch on the old hold, as told by %s", async (_clock, pause) => {
   const { books, faults, dispatch, run } = await kernelWithFaults();
-  faults.push((commit) => commit().then(() => setClock(Date.now() + LEASE_MS)));
+  faults.push((commit) => commit().then(pause));
   await run();
   const [, abandoned, served] = await books.receipts();
   expect([abandoned.decision.verdict, served.decision.verdict]).toEqual(["cancelled", "allow"]);

@@ -5,7 +5,7 @@ import type { Decision } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation } from "../operation.js";
 import type { Cost } from "../quote.js";
-import { balances, charges, HEAD_ID, type Hold, heads, holds, requests } from "../rows.js";
+import { balances, type Charge, charges, HEAD_ID, type Hold, heads, holds, requests } from "../rows.js";
 import { committedOf, post, prefetchAccount } from "./accounts.js";
 import { adjustCharge, release } from "./adjustments.js";
 import { financialOf } from "./drafts.js";
@@ -94,8 +94,8 @@ export function keep(context: Context, hold: Hold, reason: string): SealedReceip
 function recordLateResult(context: Context, holdId: string, outcome: Exclude<Outcome, { kind: "unknown" }>) {
   const { books } = context;
   const hold = books.get(holds, holdId);
-  const charge = hold ? { ...hold, cost: 0 } : books.get(charges, holdId);
-  if (!charge || "reportedIn" in charge) return undefined;
+  const charge: Charge | undefined = hold ? { ...hold, cost: 0 } : books.get(charges, holdId);
+  if (!charge || charge.reportedIn !== undefined) return undefined;
 
   const reported = outcome.kind === "completed" ? (outcome.cost?.units ?? charge.exposure) : 0;
   const isOwed = outcome.kind === "completed" && outcome.excess === "owed";

@@ -48,6 +48,8 @@ export type Authorization =
       units: number;
       /** By this machine's clock. Later than that, another process may have taken this one for dead. */
       dispatchBeforeMs: number;
+      /** The same moment as the process's age. A date can be set back, and an age stands still in a suspend. */
+      dispatchBeforeUptimeMs: number;
       /** An undriven hold has a receipt at once, since it may stay open for long. */
       receipt?: SealedReceipt;
     }

@@ -57,7 +57,9 @@ export function takeHold(
   const receipt = ask.isUndriven ? recordReservation(context, hold) : undefined;
   hold.requestKey = useRequestId(context, agent.id, ask.request, hold.id, receipt?.id);
   books.put(holds, hold);
-  return { status: "held", nonce, units, receipt, dispatchBeforeMs: keepLease(context) };
+  const dispatchBeforeMs = keepLease(context);
+  const dispatchBeforeUptimeMs = context.uptimeMs + (dispatchBeforeMs - context.localNowMs);
+  return { status: "held", nonce, units, receipt, dispatchBeforeMs, dispatchBeforeUptimeMs };
 }
 
 /** The call's own receipt id is kept for the receipt that closes the hold. */

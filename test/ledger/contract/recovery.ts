@@ -59,6 +59,17 @@ export function recoveryRules(newStore) {
     expect((await other.receipts()).at(-1).id).toBe(correction.id);
   });
 
+  test("a late result counts even in the commit that settles its hold", async () => {
+    const [books] = await twoProcesses();
+    const holdId = await books.hold("a", USD);
+    await books.close(holdId, { kind: "unknown", reason: "lost" });
+    await Promise.all([
+      books.ledger.commit(settleHold, { holdId, units: 0 }),
+      books.close(holdId, completed(0.3 * USD)),
+    ]);
+    expect(await books.budget("a")).toMatchObject({ spent: "0.30", held: "0.00" });
+  });
+
   test.each([completed(5), completed(2 * USD), { kind: "not_sent", reason: "r" }, { kind: "unknown", reason: "r" }])(
     "closing twice gives the same receipt and charges once: %j",
     async (outcome) => {
