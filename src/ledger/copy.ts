@@ -52,6 +52,7 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
     const earlier = factsOf(database.prepare<[], Fact>(FACTS).all());
     if (earlier.moved_to) return { copy: earlier.copy, movedTo: earlier.moved_to };
     refuseIfServing(database);
+    refuseIfFunded(database, identity);
 
     const copy = `${identity}:${randomUUID()}`;
     const counts = await inTransaction(connection, async (facts) => {
@@ -73,6 +74,13 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
 function refuseIfServing(database: Database): void {
   const inFlight = database.prepare("SELECT 1 FROM holds WHERE owner IN (SELECT id FROM leases WHERE renewed_ms > ?)");
   if (inFlight.get(Date.now() - LEASE_MS)) throw new Error("calls are in flight; stop the gateways first");
+}
+
+/** Only the store that an allocation names can close it, so the pool could never free one that moved. */
+function refuseIfFunded(database: Database, identity: string): void {
+  const unclosed = "doc ->> '$.allocation.holder.store' = ? AND doc ->> '$.stated.held_units' IS NOT 0";
+  const id = database.prepare(`SELECT id FROM allocations WHERE ${unclosed}`).pluck().get(identity);
+  if (id) throw new Error(`an allocation cannot move; first settle its holds, and run: chio pool close ${id}`);
 }
 
 /** Only this source's own unfinished copy is ever deleted. */
