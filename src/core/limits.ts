@@ -208,3 +208,18 @@ export const MAX_PRUNED_PROOFS = 10_000;
 
 /** Every call of a funded agent looks through the allocations that it has not closed. */
 export const MAX_UNCLOSED_ALLOCATIONS = 100;
+
+// The admin API and the console
+
+/** A screenful or two. */
+export const DEFAULT_ADMIN_PAGE_SIZE = 50;
+/** A page is put together on the thread that admits calls, and each receipt on it is verified. */
+export const MAX_ADMIN_PAGE_SIZE = 200;
+/** A sign-in link stays in a terminal's scrollback, so it works once and not for long. */
+export const SIGN_IN_LINK_MS = 60 * MINUTE_MS;
+/** A working day. A browser keeps this session in place of a control token. */
+export const CONSOLE_SESSION_MS = 12 * 60 * MINUTE_MS;
+/** How long a client waits for the admin API. It covers a wait for the store's lock. */
+export const ADMIN_REQUEST_MS = 30 * SECOND_MS;
+/** Often enough to look live, and seldom enough for an open console to cost the gateway next to nothing. */
+export const CONSOLE_REFRESH_MS = 2 * SECOND_MS;

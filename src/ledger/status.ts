@@ -107,7 +107,13 @@ async function allocatedTo(ledger: Ledger, lineage: Agent[]): Promise<number | u
   return ledger.read((view) => allocatedUnits({ ...view, storeIdentity }, lineage));
 }
 
-function isListed({ isRetired, capability }: Agent): boolean {
+export function isListed({
+  isRetired,
+  capability,
+}: {
+  isRetired: boolean;
+  capability: { expires_at: number };
+}): boolean {
   return !isRetired && Date.now() < capability.expires_at * 1000 + EXPIRED_AGENT_SHOWN_MS;
 }
 

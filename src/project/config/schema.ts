@@ -10,6 +10,7 @@ import { parseListen } from "../listen.js";
 import { DEFAULT_STORE } from "../paths.js";
 import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
+import { adminSchema } from "./admin-schema.js";
 import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
 import { agentGuardsSchema, guardsSchema } from "./guard-schema.js";
 import { runSchema } from "./run-schema.js";
@@ -46,6 +47,7 @@ export const configSchema = z.strictObject({
   agents: section(name, agentSchema),
   guards: guardsSchema,
   run: runSchema,
+  admin: adminSchema,
 });
 
 export type Config = z.output<typeof configSchema>;
