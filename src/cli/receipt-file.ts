@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
 import { messageOf, UsageError } from "../core/errors.js";
-import { endOfString } from "../core/json-document.js";
 import { MAX_RECEIPT_BYTES } from "../core/limits.js";
 
 export interface ReceiptText {
@@ -37,6 +36,7 @@ export async function* readReceiptTexts(path: string): AsyncGenerator<ReceiptTex
 }
 
 const SEPARATORS = /[\s,[\]]+/y;
+const IN_STRING = /\\.|["\n]/g;
 const STRUCTURE = /["{}]|\n(?=\{")/g;
 
 /** Where the object or the stray line at `start` ends, or undefined if the text stops first. */
@@ -59,9 +59,12 @@ function endOfValue(text: string, start: number): number | undefined {
 
 /** A string cannot span lines, so one that was cut short ends with its line. */
 function afterString(text: string, start: number): number {
-  const end = endOfString(text, start);
-  const lineEnd = text.slice(start, end).indexOf("\n");
-  return lineEnd < 0 ? end + 1 : start + lineEnd;
+  IN_STRING.lastIndex = start + 1;
+  for (let match = IN_STRING.exec(text); match; match = IN_STRING.exec(text)) {
+    if (match[0] === '"') return IN_STRING.lastIndex;
+    if (match[0] === "\n") return match.index;
+  }
+  return text.length;
 }
 
 function countLines(text: string, from: number, to: number): number {

@@ -6,7 +6,7 @@ import { Refusal } from "./refusal.js";
 
 /** Parses JSON that every reader would understand alike: no duplicate keys, and 64-bit integers keep their digits. */
 export function parseStrictJson(text: string): unknown {
-  const outline = outlineOf(text);
+  const outline = outlineOf(Buffer.from(text));
   const value = parseChecked(text, outline);
   return outline.hasLongNumber ? parseLossless(text, null, exactNumber) : value;
 }
@@ -15,15 +15,13 @@ export function parseStrictJson(text: string): unknown {
 export class JsonDocument {
   readonly bytes: Buffer;
   readonly value: Record<string, unknown>;
-  readonly #text: string;
   readonly #members: Span[];
 
   constructor(bytes: Buffer) {
     if (!isUtf8(bytes)) throw new Refusal("malformed", "The body is not UTF-8 text.");
     this.bytes = bytes;
-    this.#text = bytes.toString();
-    const outline = outlineOf(this.#text);
-    const value = parseChecked(this.#text, outline);
+    const outline = outlineOf(bytes);
+    const value = parseChecked(bytes.toString(), outline);
     if (!isObject(value)) throw new Refusal("malformed", "The body must be a JSON object.");
     this.value = value;
     this.#members = outline.topMembers;
@@ -33,20 +31,25 @@ export class JsonDocument {
   with(changes: Record<string, unknown>): Buffer {
     const pending = new Map(Object.entries(changes));
     if (pending.size === 0) return this.bytes;
-    const text = this.#text;
-    let edited = "";
+    const { bytes } = this;
+    const parts: Buffer[] = [];
     let copiedTo = 0;
     for (const { keyStart, colon, end } of this.#members) {
-      const key: string = JSON.parse(text.slice(keyStart, colon));
+      const key: string = JSON.parse(bytes.toString("utf8", keyStart, colon));
       if (!pending.has(key)) continue;
-      edited += text.slice(copiedTo, colon + 1) + JSON.stringify(pending.get(key));
+      parts.push(bytes.subarray(copiedTo, colon + 1), Buffer.from(JSON.stringify(pending.get(key))));
       copiedTo = end;
       pending.delete(key);
     }
-    const close = text.lastIndexOf("}");
+    const close = bytes.lastIndexOf(CLOSE_OBJECT);
     const added = JSON.stringify(Object.fromEntries(pending)).slice(1, -1);
     const separator = added && this.#members.length > 0 ? "," : "";
-    return Buffer.from(edited + text.slice(copiedTo, close) + separator + added + text.slice(close));
+    return Buffer.concat([
+      ...parts,
+      bytes.subarray(copiedTo, close),
+      Buffer.from(separator + added),
+      bytes.subarray(close),
+    ]);
   }
 }
 
@@ -62,22 +65,24 @@ interface Outline {
   hasLongNumber: boolean;
 }
 
-const [QUOTE, COMMA, ZERO, NINE, COLON, BACKSLASH] = [0x22, 0x2c, 0x30, 0x39, 0x3a, 0x5c];
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const [COMMA, ZERO, NINE, COLON] = [0x2c, 0x30, 0x39, 0x3a];
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 const SAFE_DIGITS = 15;
 
 /** One quick pass over the structure, which enforces the limits before the parser allocates anything. */
-function outlineOf(text: string): Outline {
+function outlineOf(bytes: Buffer): Outline {
   const outline: Outline = { memberCount: 0, topMembers: [], hasLongNumber: false };
   let [depth, values, digits, stringStart] = [0, 0, 0, 0];
   let open: Span | undefined;
-  for (let at = 0; at < text.length; at++) {
-    const char = text.charCodeAt(at);
+  for (let at = 0; at < bytes.length; at++) {
+    const char = bytes[at] as number;
     digits = char >= ZERO && char <= NINE ? digits + 1 : 0;
     if (digits > SAFE_DIGITS) outline.hasLongNumber = true;
     if (char === QUOTE) {
       stringStart = at;
-      at = endOfString(text, at);
+      at = endOfString(bytes, at);
     } else if (char === COLON) {
       outline.memberCount++;
       if (depth === 1) {
@@ -96,14 +101,14 @@ function outlineOf(text: string): Outline {
   return outline;
 }
 
-/** The index of the quote that closes the string opened at `start`, or the text's length. */
-export function endOfString(text: string, start: number): number {
-  for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(at - 1 - backslashes) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return at;
+function endOfString(bytes: Buffer, start: number): number {
+  const { length } = bytes;
+  for (let at = start + 1; at < length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) return at;
+    if (byte === BACKSLASH) at++;
   }
-  return text.length;
+  return length;
 }
 
 function parseChecked(text: string, outline: Outline): unknown {

@@ -32,6 +32,8 @@ export const MAX_AMOUNT_UNITS = 1_000_000_000_000_000;
 
 /** Keeps one transaction, and so the delay that it causes other processes, short. */
 export const MAX_BATCH_OPERATIONS = 256;
+/** A rule runs again for each thing that it finds unloaded. One that never settles must not keep the write lock. */
+export const MAX_RULE_RUNS = 2000;
 /** How long a call waits behind open holds, unless its agent sets `wait`. */
 export const DEFAULT_WAIT_MS = 30 * SECOND_MS;
 /** The official SDKs give up on a call after ten minutes. */

@@ -1,6 +1,7 @@
 import { uuid7 } from "../core/ids.js";
 import { MAX_UNDECIDED_CALLS_PER_AGENT } from "../core/limits.js";
 import { Refusal, type RefusalData } from "../core/refusal.js";
+import { Registry } from "../core/registry.js";
 import type { Guards } from "../grants/guard.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Caller } from "../ledger/rules/admission.js";
@@ -27,7 +28,7 @@ export class Admission {
   readonly #policy: PolicySource;
   readonly #backlog: Backlog;
   readonly #screening: Screening;
-  readonly #tickets = new Set<Ticket<Authorization>>();
+  readonly #tickets = new Registry<Ticket<Authorization>>();
   readonly #undecidedByFamily = new Map<string, number>();
   #isCancelling = false;
 
@@ -68,7 +69,7 @@ export class Admission {
   /** Ends the wait of every call that has no hold yet. */
   cancelWaiting(): void {
     this.#isCancelling = true;
-    for (const ticket of this.#tickets) ticket.cancel();
+    for (const ticket of this.#tickets.values()) ticket.cancel();
   }
 
   /** Undefined if the policy changed before the call was decided. */
@@ -117,7 +118,7 @@ export class Admission {
     if (!this.#backlog.isEmpty) await this.#backlog.flush();
     const ticket = this.#ledger.submit(authorize, ask);
     if (hangup.hasHappened || this.#isCancelling) ticket.cancel();
-    this.#tickets.add(ticket);
+    const place = this.#tickets.add(ticket);
     hangup.listener = ticket.cancel;
     try {
       return await ticket.result;
@@ -129,7 +130,7 @@ export class Admission {
       throw new Refusal("store_unavailable", `${error.message} Nothing was sent.`);
     } finally {
       hangup.listener = undefined;
-      this.#tickets.delete(ticket);
+      this.#tickets.take(place);
     }
   }
 }

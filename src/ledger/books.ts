@@ -1,3 +1,4 @@
+import { MAX_RULE_RUNS } from "../core/limits.js";
 import type { Changes, LogEntry, Query, Reader, Row, Table } from "./store.js";
 
 /** Thrown through a rule that needs something not yet loaded. It is no Error, so it costs no stack trace. */
@@ -89,7 +90,7 @@ export class Books {
   /** Runs a rule to its end, wholly or not at all. Only a failure of the store rejects. */
   async run<Result>(rule: () => Result): Promise<PromiseSettledResult<Result>> {
     this.#answers.clear();
-    for (;;) {
+    for (let runs = 0; runs < MAX_RULE_RUNS; runs++) {
       this.#undo = [];
       try {
         return { status: "fulfilled", value: rule() };
@@ -100,6 +101,7 @@ export class Books {
       await this.#fetchWanted();
       await this.#answerQuestion();
     }
+    return { status: "rejected", reason: new Error("a rule asks for something new each time that it runs") };
   }
 
   /** Hands over the writes made since the last call. */

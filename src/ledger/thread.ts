@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { MessagePort, Worker } from "node:worker_threads";
 import { messageOf } from "../core/errors.js";
 import { Refusal, type RefusalData } from "../core/refusal.js";
+import { Registry } from "../core/registry.js";
 import type { Operation } from "./operation.js";
 import { type Submitter, storeUnavailable, type Ticket } from "./writer.js";
 
@@ -11,11 +12,17 @@ type Reply =
   | ["refusal", ticket: number, refusal: RefusalData]
   | ["fault", ticket: number, message: string];
 
+interface Pending {
+  ticket: number;
+  resolve(result: never): void;
+  reject(reason: unknown): void;
+}
+
 /** Gathers the messages of one turn of the event loop into one, since waking a thread costs more than any of them. */
-function batchSender<Message>(port: MessagePort | Worker, schedule: (flush: () => void) => void) {
+function batchSender<Message>(post: (messages: Message[]) => void, schedule: (flush: () => void) => void) {
   let outbox: Message[] = [];
   const flush = () => {
-    port.postMessage(JSON.stringify(outbox));
+    post(outbox);
     outbox = [];
   };
   return (message: Message) => {
@@ -26,15 +33,15 @@ function batchSender<Message>(port: MessagePort | Worker, schedule: (flush: () =
 /** A writer on another thread, which takes commits and signatures off the thread that moves bytes. */
 export class ThreadWriter implements Submitter {
   readonly #send: (request: Request) => void;
-  readonly #pending = new Map<number, { resolve(result: never): void; reject(reason: unknown): void }>();
+  readonly #pending = new Registry<Pending>();
   readonly #exited: Promise<void>;
-  #nextTicket = 0;
   #failure: Refusal | undefined;
 
   private constructor(worker: Worker) {
-    this.#send = batchSender(worker, setImmediate);
-    worker.on("message", (text: string) => {
-      for (const reply of JSON.parse(text) as Reply[]) this.#receive(reply);
+    // JSON is the quicker for requests, which have many small members, and cloning for replies, which are long strings.
+    this.#send = batchSender((requests) => worker.postMessage(JSON.stringify(requests)), setImmediate);
+    worker.on("message", (replies: Reply[]) => {
+      for (const reply of replies) this.#receive(reply);
     });
     // With no listener, an error in the thread ends the process, whose holds are then recovered as after any crash.
     this.#exited = new Promise((resolve) => worker.once("exit", () => resolve(this.#failPending())));
@@ -48,12 +55,17 @@ export class ThreadWriter implements Submitter {
 
   submit<Input, Result>(operation: Operation<Input, Result>, input: Input): Ticket<Result> {
     if (this.#failure) return { result: Promise.reject(this.#failure), cancel() {} };
-    const ticket = this.#nextTicket++;
-    this.#send(["submit", ticket, operation.name, input]);
-    return {
-      result: new Promise((resolve, reject) => this.#pending.set(ticket, { resolve, reject })),
-      cancel: () => this.#send(["cancel", ticket]),
+    let pending: Pending;
+    const result = new Promise<Result>((resolve, reject) => {
+      pending = { resolve, reject, ticket: 0 };
+      pending.ticket = this.#pending.add(pending);
+      this.#send(["submit", pending.ticket, operation.name, input]);
+    });
+    const cancel = () => {
+      // Once it is answered, its number may be another operation's.
+      if (this.#pending.get(pending.ticket) === pending) this.#send(["cancel", pending.ticket]);
     };
+    return { result, cancel };
   }
 
   close(): Promise<void> {
@@ -62,9 +74,8 @@ export class ThreadWriter implements Submitter {
   }
 
   #receive([kind, ticket, value]: Reply): void {
-    const pending = this.#pending.get(ticket);
-    this.#pending.delete(ticket);
-    if (kind === "result") pending?.resolve((value ?? undefined) as never);
+    const pending = this.#pending.take(ticket);
+    if (kind === "result") pending?.resolve(value as never);
     else pending?.reject(kind === "refusal" ? Refusal.from(value) : new Error(value));
   }
 
@@ -77,18 +88,18 @@ export class ThreadWriter implements Submitter {
 /** The other thread's half. It resolves when told to close, after the last answer has been sent. */
 export function serveWriter(port: MessagePort, writer: Submitter, operations: readonly Operation[]): Promise<void> {
   const byName = new Map(operations.map((operation) => [operation.name, operation]));
-  const tickets = new Map<number, Ticket<unknown>>();
-  const send = batchSender<Reply>(port, process.nextTick);
+  const tickets: (Ticket<unknown> | undefined)[] = [];
+  const send = batchSender<Reply>((replies) => port.postMessage(replies), process.nextTick);
 
   function submit(id: number, name: string, input: unknown): void {
     const operation = byName.get(name);
     if (!operation) throw new Error(`the ledger's thread has no operation named ${name}`);
     const ticket = writer.submit(operation, input as never);
     const answer = (reply: Reply) => {
-      tickets.delete(id);
+      tickets[id] = undefined;
       send(reply);
     };
-    tickets.set(id, ticket);
+    tickets[id] = ticket;
     ticket.result.then(
       (result) => answer(["result", id, result]),
       (error) => answer(error instanceof Refusal ? ["refusal", id, error.data] : ["fault", id, messageOf(error)]),
@@ -99,7 +110,7 @@ export function serveWriter(port: MessagePort, writer: Submitter, operations: re
     port.on("message", (text: string) => {
       for (const request of JSON.parse(text) as Request[]) {
         if (request[0] === "submit") submit(request[1], request[2], request[3]);
-        else if (request[0] === "cancel") tickets.get(request[1])?.cancel();
+        else if (request[0] === "cancel") tickets[request[1]]?.cancel();
         else void writer.close().then(() => setImmediate(resolve));
       }
     });
