@@ -1,0 +1,66 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { catchUp } from "../../ledger/follower.js";
+import type { Ledger } from "../../ledger/ledger.js";
+import { SLOT_MS, slotStart, type Window, windowAt } from "../../ledger/windows.js";
+import { type Counts, type Grain, rollupFollower, seriesOf } from "./rollups.js";
+
+export interface Dimensions {
+  start_ms: number;
+  agent: string;
+  resource: string;
+  session: string;
+  policy_hash: string;
+}
+
+export interface SumQuery<Column extends keyof Dimensions> {
+  /** The config's, in which the rollups are kept. */
+  timezone: string;
+  columns: Column[];
+  period: Window;
+  /** The longest rollup that may be used. */
+  grain: Grain;
+}
+
+/** About as much time as one query can sum in a few milliseconds, since SQLite runs it on the calling thread. */
+const STEP_MS: Record<Grain, number> = { quarter: 12 * 3_600_000, day: 4 * 86_400_000 };
+
+/** A period widened to whole quarter hours, the finest that reports tell apart. */
+export function inQuarters({ startMs, endMs }: Window): Window {
+  return { startMs: slotStart(startMs), endMs: slotStart(endMs + SLOT_MS - 1) };
+}
+
+/** Partial sums over every receipt so far. One group can come several times, and the caller adds those up. */
+export async function* partialSums<Column extends keyof Dimensions>(
+  ledger: Ledger,
+  { timezone, columns, period, grain }: SumQuery<Column>,
+): AsyncGenerator<(Pick<Dimensions, Column> & Counts)[]> {
+  await catchUp(ledger, rollupFollower(ledger, timezone));
+  const sums = ["spent", "calls", "refused"].map((name) => `SUM(${name}) AS ${name}`);
+  const sql = `SELECT ${[...columns, ...sums]} FROM rollups WHERE series = ? AND start_ms >= ? AND start_ms < ?
+    GROUP BY ${columns.length > 0 ? columns : "series"}`;
+  const next = "SELECT MIN(start_ms) AS start_ms FROM rollups WHERE series = ? AND start_ms >= ?";
+
+  for (const [partGrain, { startMs, endMs }] of partsOf(period, grain, timezone)) {
+    const series = seriesOf(timezone, partGrain);
+    for (let fromMs = startMs; fromMs < endMs; await nextTurn()) {
+      const [first] = await ledger.query<{ start_ms: number | null }>({ sql: next, params: [series, fromMs] });
+      const stepStartMs = first?.start_ms ?? endMs;
+      if (stepStartMs >= endMs) break;
+      fromMs = Math.min(endMs, stepStartMs + STEP_MS[partGrain]);
+      yield await ledger.query({ sql, params: [series, stepStartMs, fromMs] });
+    }
+  }
+}
+
+/** Whole days where the grain allows them, and quarter hours at either edge. */
+function partsOf(period: Window, grain: Grain, timezone: string): [Grain, Window][] {
+  if (grain === "quarter") return [[grain, period]];
+  const startMs = windowAt(period.startMs - 1, "day", timezone).endMs;
+  const endMs = windowAt(period.endMs, "day", timezone).startMs;
+  if (startMs >= endMs) return [["quarter", period]];
+  return [
+    ["quarter", { startMs: period.startMs, endMs: startMs }],
+    ["day", { startMs, endMs }],
+    ["quarter", { startMs: endMs, endMs: period.endMs }],
+  ];
+}
