@@ -225,3 +225,30 @@ export const CONSOLE_SESSION_MS = 12 * 60 * MINUTE_MS;
 export const ADMIN_REQUEST_MS = 30 * SECOND_MS;
 /** Often enough to look live, and seldom enough for an open console to cost the gateway next to nothing. */
 export const CONSOLE_REFRESH_MS = 2 * SECOND_MS;
+
+// Reports, alerts and metrics
+
+/** Receipts that a follower of the log takes at a time, which keeps each of its steps to milliseconds. */
+export const FOLLOWER_PAGE_SIZE = 1000;
+/** How often a process that makes calls brings the rollups and the alerts up to date. */
+export const FOLLOW_MS = SECOND_MS;
+/** Rollups wait for this many receipts or for a report, so that a quiet gateway makes no commits for them. */
+export const ROLLUP_BACKLOG = 500;
+/** A report by the hour reads quarter hours, which are too many over a longer period. */
+export const MAX_HOURLY_REPORT_DAYS = 32;
+/** The recent spend from which a budget's end is forecast. A week evens out nights and weekends. */
+export const FORECAST_BASIS_MS = 7 * 24 * 60 * MINUTE_MS;
+/** Years of daily rows for hundreds of projects and models. An invoice is read whole. */
+export const MAX_INVOICE_BYTES = 64 * MIB;
+/** How long a webhook may take to answer. Standard Webhooks advises 15 to 30 seconds. */
+export const ALERT_ANSWER_MS = 15 * SECOND_MS;
+/** How long an alert is left to the gateway that is sending it. It outlasts the answer and a wait for the store. */
+export const ALERT_CLAIM_MS = 30 * SECOND_MS;
+/** The pause after an alert's first failure. Each later one is twice as long. */
+export const ALERT_RETRY_MS = 2 * SECOND_MS;
+/** A receiver that is back hears of everything within this time. */
+export const MAX_ALERT_RETRY_MS = 15 * MINUTE_MS;
+/** An alert outlasts a receiver that is down over a weekend. */
+export const ALERT_LIFETIME_MS = 3 * 24 * 60 * MINUTE_MS;
+/** Providers change their prices every month or two. */
+export const MAX_PRICE_AGE_DAYS = 60;

@@ -38,6 +38,16 @@ export function migrations({ text, sequence }: Dialect): string[] {
     ${documents("leases", "renewed_ms BIGINT NOT NULL,")}
     ${documents("slots", `budget ${text} NOT NULL, start_ms BIGINT NOT NULL, ${amounts} granted BIGINT NOT NULL,`)}
     CREATE INDEX slots_by_budget ON slots (budget, start_ms);
+    ${plain("cursors", "alert_marks")}
+    ${documents("alerts", "due_ms BIGINT NOT NULL,")}
+    CREATE INDEX alerts_by_due ON alerts (due_ms, id);
+    ${documents(
+      "rollups",
+      `series ${text} NOT NULL, start_ms BIGINT NOT NULL, agent ${text} NOT NULL, resource ${text} NOT NULL,
+       session ${text} NOT NULL, policy_hash ${text} NOT NULL,
+       spent BIGINT NOT NULL, calls BIGINT NOT NULL, refused BIGINT NOT NULL,`,
+    )}
+    CREATE INDEX rollups_by_time ON rollups (series, start_ms);
 
     CREATE TABLE receipts (
       seq ${sequence},
@@ -49,6 +59,9 @@ export function migrations({ text, sequence }: Dialect): string[] {
       resource ${text} NOT NULL,
       session ${text},
       spent BIGINT NOT NULL,
+      calls BIGINT NOT NULL,
+      counted_at BIGINT NOT NULL,
+      policy_hash ${text} NOT NULL,
       json TEXT NOT NULL
     );
     CREATE INDEX receipts_by_id ON receipts ((seq / ${ID_INDEX_RUN}), substr(id, 1, 8));

@@ -37,6 +37,11 @@ export interface LogEntry {
   session: string | null;
   /** What the receipt adds to its agent's spend. */
   spent: number;
+  /** 1 on the receipt that ends a call which was, or may have been, dispatched. */
+  calls: number;
+  /** The Unix time whose budget windows `spent` counts in: for a call, when its hold was taken. */
+  counted_at: number;
+  policy_hash: string;
   json: string;
 }
 
@@ -50,6 +55,9 @@ export const LOG_COLUMNS = [
   "resource",
   "session",
   "spent",
+  "calls",
+  "counted_at",
+  "policy_hash",
   "json",
 ] as const satisfies (keyof LogEntry)[];
 

@@ -90,6 +90,11 @@ function append(context: Context, claim: Claim, { subject, metadata, contentHash
     resource: resourceOf(subject),
     session: metadata.receipt_context?.session_id ?? null,
     spent: spentBy(body),
+    calls: Number(
+      metadata.budget_authority?.terminal?.disposition === "reconciled" || claim.decision?.verdict === "incomplete",
+    ),
+    counted_at: metadata.execution_nonce?.issued_at ?? metadata.ledger_event?.counted_at ?? body.timestamp,
+    policy_hash: subject.policy_hash,
     json: sealed.json,
   });
   return sealed;
