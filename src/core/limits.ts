@@ -252,3 +252,32 @@ export const MAX_ALERT_RETRY_MS = 15 * MINUTE_MS;
 export const ALERT_LIFETIME_MS = 3 * 24 * 60 * MINUTE_MS;
 /** Providers change their prices every month or two. */
 export const MAX_PRICE_AGE_DAYS = 60;
+
+// Market
+
+/** Listings from one kernel. Each has a signature that a stranger makes us check. */
+export const MAX_LISTINGS = 200;
+/** Room for that many listings, each with the longest names and texts. */
+export const MAX_LISTINGS_BYTES = 2 * MIB;
+/** A seller's name or description is a line in someone else's table. */
+export const MAX_LISTING_TEXT_LENGTH = 300;
+/** All sources are asked at once, and each answer is kept in memory. */
+export const MAX_MARKET_SOURCES = 50;
+/** An operator waits for the slowest source. */
+export const MARKET_FETCH_MS = 10 * SECOND_MS;
+/** A listing lasts a day unless `expires_in` says. It is renewed at half its life. */
+export const DEFAULT_LISTING_MS = 24 * 60 * MINUTE_MS;
+/** A signed listing cannot be called back, and its hints go stale. */
+export const MAX_LISTING_MS = 30 * 24 * 60 * MINUTE_MS;
+/** How far back a pricing hint counts. It covers one billing month. */
+export const HINT_PERIOD_MS = 30 * 24 * 60 * MINUTE_MS;
+/** A receipt counts half as much toward a reputation after this long. */
+export const REPUTATION_HALF_LIFE_MS = 30 * 24 * 60 * MINUTE_MS;
+/** Older receipts would count for under 2% each, and are not read. */
+export const REPUTATION_PERIOD_MS = 6 * REPUTATION_HALF_LIFE_MS;
+/** An agent's usual spending comes from two weeks, so that every weekday is in it twice. */
+export const BEHAVIOUR_PERIOD_MS = 14 * 24 * 60 * MINUTE_MS;
+/** Fewer hours with spending than a working day has say nothing of what is usual. */
+export const MIN_BEHAVIOUR_HOURS = 8;
+/** How often a gateway looks for unusual spending, and for listings that are due. */
+export const MARKET_ROUND_MS = MINUTE_MS;

@@ -51,6 +51,8 @@ export interface Agent extends AgentSettings {
   rate?: Rate;
   /** The key of the pool whose allocations are all that this agent and its descendants can spend. */
   pool?: string;
+  /** For a tiered partner, what its tier gave it when its grant was made. `limit` is never above it. */
+  ceiling?: number;
   capability: Capability;
   /** Set for a partner and its sub-agents, who keep their own private keys and have no bearer key. */
   publicKey?: string;

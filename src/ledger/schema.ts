@@ -27,6 +27,7 @@ export function migrations({ text, sequence }: Dialect): string[] {
     `
     ${plain("head", "policies", "keys", "balances", "charges", "requests")}
     ${plain("partner_tokens", "rotations", "slices", "allocations", "fundings")}
+    ${plain("listings", "activations", "behaviour_flags")}
     ${documents("agents", `sponsor ${text}, live_until BIGINT NOT NULL,`)}
     CREATE INDEX agents_by_sponsor ON agents (sponsor, live_until);
     ${documents("approvals", `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL,`)}

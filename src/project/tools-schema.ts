@@ -28,13 +28,17 @@ const toolSchema = z
       .refine((ms) => ms > 0 && ms <= MAX_TOOL_TIMEOUT_MS, `must be from 1ms to ${MAX_TOOL_TIMEOUT_MS / 3_600_000}h`)
       .optional(),
     record_arguments: flag.optional(),
+    market: flag.optional(),
   })
-  .superRefine(({ command, env, url, headers, timeout }, context) => {
+  .superRefine(({ command, env, url, headers, timeout, prices, market }, context) => {
     const report = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
     if (command && url !== undefined) report("url", "cannot go with command; keep one of the two");
     if (env && !command) report("env", "needs command; a server at a url takes headers");
     if (headers && url === undefined) report("headers", "needs url; a command takes env");
-    if (timeout && !command && url === undefined) report("timeout", "needs command or url");
+    if (timeout && !command && url === undefined && !market) report("timeout", "needs command or url");
+    if (market && (command || url !== undefined || Object.keys(prices).length > 0)) {
+      report("market", "cannot go with command, url or prices, which an activated listing supplies");
+    }
   });
 
 export const toolsSchema = section(

@@ -110,6 +110,10 @@ export interface LedgerEvent {
   count?: number;
   /** The handover from one kernel key to the next, signed by both. */
   rotation?: object;
+  /** The market's records: what is offered or pinned, a score with its reasons, and an unusual hour. */
+  listing?: object;
+  reputation?: object;
+  behaviour?: object;
   allocation?: Allocation;
   closing?: ClosingStatement;
   /** The receipt in which the holder signed `closing`. */
@@ -128,6 +132,12 @@ export type LedgerEventType =
   | "frozen"
   | "unfrozen"
   | "top_up"
+  | "listing_published"
+  | "listing_activated"
+  | "listing_deactivated"
+  | "reputation_scored"
+  | "ceiling_set"
+  | "behaviour_flagged"
   | "allocation_granted"
   | "allocation_loaded"
   | "allocation_closed"

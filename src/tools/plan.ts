@@ -3,7 +3,7 @@ import type { Call, DeniedCall } from "../kernel/call.js";
 import type { Quote } from "../ledger/quote.js";
 import type { Denial } from "../ledger/rules/admission.js";
 import { callRequestOf, type ToolRequest } from "./request.js";
-import { type McpAccess, priceOf, type ToolPolicy, type ToolSettings } from "./settings.js";
+import { isCallable, type McpAccess, priceOf, type ToolPolicy, type ToolSettings } from "./settings.js";
 
 type Priced = Pick<Call, "request" | "input" | "quote">;
 
@@ -28,6 +28,9 @@ export function planMcpCall(
 ): Call | DeniedCall {
   const server = mcpServerOf(policy, request.resource.server);
   if ("code" in server) return deny(request, server);
+  if (!isCallable(server.settings, request.resource.tool)) {
+    return deny(request, { code: "scope", message: "No operator has activated a listing of this tool." });
+  }
   const call = priced(request, server.settings);
   return "denial" in call ? call : { ...call, dispatch: dispatcher(server.access, server.settings) };
 }
@@ -44,14 +47,14 @@ export function mcpServerOf(policy: ToolPolicy, name: string): { access: McpAcce
 }
 
 function priced(request: ToolRequest, settings: ToolSettings, figure?: number): Priced | DeniedCall {
-  const quote = quoteOf(priceOf(settings, request.resource.tool), figure);
+  const quote = quoteOf(priceOf(settings, request.resource.tool), figure, settings.sellerKey);
   const denial = checkIntentCeiling(quote, request.intent?.maxUnits);
   if (denial) return deny(request, denial, settings);
   return { request: callRequestOf(request, settings), input: request.input, quote };
 }
 
-function quoteOf(price: number | undefined, figure: number | undefined): Quote | undefined {
-  const basis = { price_units: price, quoted_units: figure };
+function quoteOf(price: number | undefined, figure: number | undefined, sellerKey?: string): Quote | undefined {
+  const basis = { price_units: price, quoted_units: figure, seller_key: sellerKey };
   if (price !== undefined) return { units: Math.max(price, figure ?? 0), basis };
   return figure === undefined ? undefined : { units: figure, isFloor: true, basis };
 }

@@ -1,3 +1,5 @@
+import type { Holder } from "../grants/partners/client.js";
+
 /** How to reach an MCP server: by a command or by a URL. With neither, the caller runs the tool. */
 export interface Address {
   command?: string[];
@@ -13,6 +15,10 @@ export interface ToolSettings extends Address {
   /** In milliseconds. */
   timeout?: number;
   record_arguments?: boolean;
+  /** Its tools are those that an operator has activated from listings, which are the ones in `prices`. */
+  market?: boolean;
+  /** The kernel key that those listings pin. */
+  sellerKey?: string;
 }
 
 /** An address with its secrets filled in, which only this process has. */
@@ -22,6 +28,8 @@ export interface McpAccess extends Address {
   directory: string;
   /** Every spelling of what the agent must not see. */
   secrets: string[];
+  /** Set if the server is behind another kernel's gateway, where this one is a partner. */
+  seller?: Holder & { url: string };
 }
 
 export interface ToolServer {
@@ -32,6 +40,11 @@ export interface ToolServer {
 
 /** The tool servers of one version of the policy, by name. */
 export type ToolPolicy = ReadonlyMap<string, ToolServer>;
+
+/** A seller may well list tools that the operator has not activated. */
+export function isCallable({ market, prices }: ToolSettings, tool: string): boolean {
+  return !market || Object.hasOwn(prices, tool);
+}
 
 export function priceOf({ prices }: ToolSettings, tool: string): number | undefined {
   return Object.hasOwn(prices, tool) ? prices[tool] : prices["*"];

@@ -38,7 +38,10 @@ export interface SubAgentTerms {
 }
 
 /** A `fetch` that adds the capability and a new proof to each request. `url` is the gateway's, and it calls no other. */
-export function partnerFetch({ url, ...holder }: Holder & { url: string | URL }): typeof fetch {
+export function partnerFetch(
+  { url, ...holder }: Holder & { url: string | URL },
+  send: (url: string, init: RequestInit) => Promise<Response> = (...request) => fetch(...request),
+): typeof fetch {
   const { chain, signer } = readHolder(holder);
   const capability = encodeChain(chain);
   const gateway = new URL(url);
@@ -57,7 +60,7 @@ export function partnerFetch({ url, ...holder }: Holder & { url: string | URL })
     const proof = encodeProof(signProof(lastOf(chain), action, signer, nowSeconds()));
     const signed = { ...headers, "chio-capability": capability, "chio-proof": proof };
     // A redirect would hand an unused proof to another host.
-    return fetch(request.url, {
+    return send(request.url, {
       ...init,
       method,
       signal: init?.signal ?? signal,

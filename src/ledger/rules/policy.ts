@@ -21,6 +21,8 @@ export interface AgentTerms
   extends AgentSettings,
     Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate" | "pool" | "publicKey"> {
   perCall?: number;
+  /** It can spend nothing until a grant sets its ceiling, and `limit` is the most that one can give. */
+  isTiered?: true;
   allow: Resource[];
   /** One with a resource applies only to calls that the resource covers. */
   constraints: { resource?: Resource; constraint: Constraint }[];
@@ -115,9 +117,11 @@ export function settingsOf(agent: Agent): AgentSettings {
   return { timezone, waitMs, approvalWaitMs, allowUnbounded, lowerCap, mustPrepay, delegation };
 }
 
-function agentFrom(context: Context, declaration: AgentTerms, old: Agent | undefined): Agent {
-  const { perCall: _perCall, allow: _allow, constraints: _constraints, ...terms } = declaration;
-  const grants = grantsOf(declaration);
+export function agentFrom(context: Context, declaration: AgentTerms, old: Agent | undefined): Agent {
+  const { perCall: _perCall, allow: _allow, constraints: _constraints, isTiered, ...declared } = declaration;
+  const ceiling = isTiered && (old?.ceiling ?? 0);
+  const terms = { ...declared, ceiling, limit: Math.min(declared.limit, ceiling ?? declared.limit) };
+  const grants = grantsOf({ ...declaration, limit: terms.limit });
   // A new public key, or none, ends every token and bearer key that was handed out.
   const isSameKey = old?.publicKey === terms.publicKey;
   const isCurrent =

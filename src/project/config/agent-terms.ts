@@ -65,6 +65,7 @@ function termsOf(id: string, ancestors: string[], own: AgentSettings, config: Co
     rate: own.rate,
     pool: own.pool,
     publicKey: own.public_key,
+    isTiered: own.tiered || undefined,
     allow: allow ?? parent?.allow ?? [{ server: MODELS_SERVER, tool: "*" }],
     constraints: [
       ...(parent?.constraints ?? []),

@@ -1,5 +1,6 @@
 import { hashJson } from "../../core/hash.js";
 import type { AgentTerms } from "../../ledger/rules/policy.js";
+import { checkMarket } from "../market-schema.js";
 import { checkTool } from "../tools-access.js";
 import { resolveAgents } from "./agent-terms.js";
 import type { Environment } from "./environment.js";
@@ -45,6 +46,7 @@ export function loadConfig({ directory, path, bytes, environment }: ConfigFile):
   const providers = Object.entries(withKnownUrls(config.providers, environment));
   mistakes.push(...providers.flatMap(([name, provider]) => checkProvider(name, provider)));
   mistakes.push(...Object.entries(config.tools).flatMap(([name, tool]) => checkTool(name, tool)));
+  mistakes.push(...checkMarket(config));
   if (mistakes.length > 0) throw errorFor(source, mistakes);
 
   const { listen: _listen, store: _store, agents: _agents, ...shared } = config;

@@ -7,6 +7,7 @@ import { parsePattern } from "../../grants/scope.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
 import { parseListen } from "../listen.js";
+import { marketSchema } from "../market-schema.js";
 import { DEFAULT_STORE } from "../paths.js";
 import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
@@ -33,6 +34,7 @@ const agentSchema = z.strictObject({
   must_prepay: flag.optional(),
   pool: parsed(parsePublicKey, "the 64 hex digits that chio key prints at the pool").optional(),
   public_key: parsed(parsePublicKey, "the 64 hex digits that chio partner keygen prints").optional(),
+  tiered: flag.optional(),
   guards: agentGuardsSchema,
   delegation: z.strictObject({ depth: count.optional(), children: count.optional() }).optional(),
 });
@@ -47,6 +49,7 @@ export const configSchema = z.strictObject({
   agents: section(name, agentSchema),
   guards: guardsSchema,
   run: runSchema,
+  market: marketSchema,
   admin: adminSchema,
 });
 

@@ -2,12 +2,13 @@ import { setMaxListeners } from "node:events";
 import { Client, type Implementation, type Progress, type Tool, type Transport } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../../core/json.js";
 import { MAX_TOOL_LOG_LENGTH, TOOL_PROBE_MS, TOOL_START_MS } from "../../core/limits.js";
+import { toMoney } from "../../core/money.js";
 import { Refusal } from "../../core/refusal.js";
 import { printable } from "../../core/text.js";
 import type { Hangup } from "../../kernel/call.js";
 import { scrub } from "../secrets.js";
 import type { McpAccess } from "../settings.js";
-import { type Answer, answerOfFailure, unreachable } from "./answers.js";
+import { type Answer, answerOfFailure, sellerRefusalIn, unreachable } from "./answers.js";
 import { HttpTransport, stdioTransport } from "./transports.js";
 
 export interface Listing {
@@ -19,6 +20,7 @@ export interface Invocation {
   name: string;
   arguments: JsonObject;
   timeoutMs: number;
+  heldUnits: number;
   hangup: Hangup;
   onProgress?(progress: Progress): void;
 }
@@ -49,7 +51,7 @@ export class Connection {
       versionNegotiation: { mode: "auto", probe },
       inputRequired: { autoFulfill: false },
     });
-    this.#transport = access.url ? new HttpTransport(access.url, access.headers) : this.#stdio();
+    this.#transport = access.url ? new HttpTransport(access.url, access) : this.#stdio();
     this.#ready = this.#connect();
   }
 
@@ -105,12 +107,15 @@ export class Connection {
   }
 
   /** A caller that leaves does not cancel the call, since only its answer can close the hold. */
-  async #send(tool: Tool, { name, arguments: args, timeoutMs, onProgress }: Invocation): Promise<Answer> {
+  async #send(tool: Tool, { name, arguments: args, timeoutMs, heldUnits, onProgress }: Invocation): Promise<Answer> {
+    const { seller } = this.#access;
+    // The seller's own kernel then refuses a call that would cost more than is held here.
+    const cap = seller && { _meta: { "chio/intent": { max_amount: toMoney(heldUnits) } } };
     const { outputSchema, ...toolDefinition } = tool;
     try {
       // Given the definition, the SDK never retries. A result that is paid for goes to the agent whatever its shape.
       const result = await this.#client.callTool(
-        { name, arguments: args },
+        { name, arguments: args, ...cap },
         {
           toolDefinition,
           timeout: timeoutMs,
@@ -118,7 +123,7 @@ export class Connection {
           onprogress: onProgress && ((progress) => onProgress(scrub(progress, this.#access.secrets))),
         },
       );
-      return { kind: "answered", result, outputSchema };
+      return (seller && sellerRefusalIn(result)) ?? { kind: "answered", result, outputSchema };
     } catch (error) {
       const isBrokenOff = this.#breakOff.signal.aborted && this.#client.transport !== undefined;
       return isBrokenOff ? { kind: "unknown", reason: "the gateway shut down" } : answerOfFailure(error);

@@ -9,7 +9,7 @@ import type { Caller } from "../../ledger/rules/admission.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import { mcpServerOf, planMcpCall } from "../plan.js";
 import { contentHashOf, type RawToolRequest, readToolRequest } from "../request.js";
-import type { McpAccess, ToolPolicy } from "../settings.js";
+import { isCallable, type McpAccess, type ToolPolicy } from "../settings.js";
 import type { Answer } from "./answers.js";
 import type { Invocation, Listing } from "./connection.js";
 import { McpServers } from "./servers.js";
@@ -39,7 +39,9 @@ export class McpGateway {
     if ("code" in server) throw Refusal.from(server);
     return async () => {
       const listing = await this.servers.use(server.access, (connection) => connection.list());
-      const tools = listing.tools.filter((tool) => isInScope({ server: name, tool: tool.name }));
+      const tools = listing.tools.filter(
+        (tool) => isInScope({ server: name, tool: tool.name }) && isCallable(server.settings, tool.name),
+      );
       return { tools, instructions: tools.length > 0 ? listing.instructions : undefined };
     };
   }
@@ -55,7 +57,7 @@ export class McpGateway {
     let answer: Answer | undefined;
     const plan = () =>
       planMcpCall(this.policy(), request, (access, { timeout = DEFAULT_TOOL_TIMEOUT_MS }) => async ({ heldUnits }) => {
-        answer = await this.#send(access, { ...invocation, timeoutMs: timeout });
+        answer = await this.#send(access, { ...invocation, timeoutMs: timeout, heldUnits });
         return outcomeOf(answer, heldUnits);
       });
     const { outcome, receipt } = await this.kernel.run(caller, plan, watch.hangup);

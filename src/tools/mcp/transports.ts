@@ -7,6 +7,7 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Agent, fetch, type RequestInit } from "undici";
 import { MAX_REPLY_BYTES, PROVIDER_CONNECT_MS } from "../../core/limits.js";
+import { partnerFetch } from "../../grants/partners/client.js";
 import type { McpAccess } from "../settings.js";
 
 /** Marks the error that stands in for an answer which never came. */
@@ -22,7 +23,7 @@ export function stdioTransport({ command: [program = "", ...args] = [], env, dir
 export class HttpTransport extends StreamableHTTPClientTransport {
   readonly #agent: Agent;
 
-  constructor(url: string, headers: McpAccess["headers"]) {
+  constructor(url: string, { headers, seller }: Pick<McpAccess, "headers" | "seller">) {
     // Each call has its own time-out, which Node's fetch would cut to five minutes.
     const dispatcher = new Agent({
       connect: { timeout: PROVIDER_CONNECT_MS },
@@ -31,7 +32,8 @@ export class HttpTransport extends StreamableHTTPClientTransport {
       maxResponseSize: MAX_REPLY_BYTES,
     });
     const send = (target: string | URL, init: RequestInit) => fetch(target, { ...init, dispatcher });
-    super(new URL(url), { requestInit: { headers }, fetch: send as unknown as FetchLike });
+    const plain = send as unknown as FetchLike;
+    super(new URL(url), { requestInit: { headers }, fetch: seller ? partnerFetch(seller, plain) : plain });
     this.#agent = dispatcher;
   }
 
