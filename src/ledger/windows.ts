@@ -11,7 +11,7 @@ export interface Window {
 const LIFE: Window = { startMs: 0, endMs: Number.MAX_SAFE_INTEGER };
 
 /** Every time zone's offset is a multiple of this, so no slot straddles the edge of a window. */
-const SLOT_MS = 15 * 60_000;
+export const SLOT_MS = 15 * 60_000;
 
 /** The calendar period around a moment, in a time zone. Weeks start on Monday. */
 export function windowAt(atMs: number, per: Period | undefined, timezone: string): Window {

@@ -24,11 +24,13 @@ import type { SealedReceipt } from "../receipts/sealing.js";
 import type { Child, ChildTerms } from "./delegation.js";
 import type { DescribedReceipt, History } from "./history.js";
 import { Pools } from "./pools.js";
+import { Reports } from "./reports.js";
 import { readPolicy } from "./stored-policy.js";
 
 /** What an operator can see and do. Each change gives the signed receipt that records it. Money is text: `USD 2.50`. */
 export class Operator {
   readonly pools: Pools;
+  readonly reports: Reports;
   readonly #ledger: Ledger;
 
   constructor(
@@ -37,6 +39,7 @@ export class Operator {
   ) {
     this.#ledger = ledger;
     this.pools = new Pools(ledger, history);
+    this.reports = new Reports(ledger);
   }
 
   async status(): Promise<{ agents: BudgetStatus[] }> {
