@@ -281,3 +281,24 @@ export const BEHAVIOUR_PERIOD_MS = 14 * 24 * 60 * MINUTE_MS;
 export const MIN_BEHAVIOUR_HOURS = 8;
 /** How often a gateway looks for unusual spending, and for listings that are due. */
 export const MARKET_ROUND_MS = MINUTE_MS;
+
+// Verifiable work
+
+/** An input and an output of this size fit one request together, in base64. */
+export const MAX_WORK_CONTENT_BYTES = 16 * MIB;
+/** A provider's time to submit, and then an evaluator's to decide, unless the buyer names others. */
+export const DEFAULT_WORK_PERIODS_MS = { submit: 24 * 60 * MINUTE_MS, decide: 60 * MINUTE_MS };
+/** Nothing can take money out of an escrow early, so a mistyped deadline must not lock it for years. */
+export const MAX_WORK_PERIOD_MS = 30 * 24 * 60 * MINUTE_MS;
+/** Between the last verdict and the refund, so that a restart or a busy chain does not cost a provider its pay. */
+export const WORK_PAYING_MS = 60 * MINUTE_MS;
+/** Enough to correct rejected work. More would let a provider find what passes by trial. */
+export const MAX_WORK_SUBMISSIONS = 10;
+/** Runs of an evaluator for one submission, since each that fails to decide can be asked for again. */
+export const MAX_EVALUATOR_RUNS = 3;
+/** Long enough for a test suite. */
+export const DEFAULT_EVALUATOR_MS = MINUTE_MS;
+/** The provider's request stays open meanwhile. Slower judging belongs with a remote evaluator. */
+export const MAX_EVALUATOR_MS = 30 * MINUTE_MS;
+/** Evaluator commands at once in one process, which shares its machine with them. */
+export const MAX_RUNNING_EVALUATORS = 8;

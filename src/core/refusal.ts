@@ -36,6 +36,8 @@ export const REFUSALS = {
   nonce_mismatch: { status: 403, retry: false },
   nonce_expired: { status: 403, retry: false },
   nonce_replayed: { status: 400, retry: false },
+  work_invalid: { status: 400, retry: false },
+  work_closed: { status: 400, retry: false },
   allocation_invalid: { status: 400, retry: false },
   overloaded: { status: 429, retry: true },
   store_unavailable: { status: 503, retry: true },

@@ -36,6 +36,8 @@ export function migrations({ text, sequence }: Dialect): string[] {
     ${documents("proofs", "expires_at BIGINT,")}
     CREATE INDEX proofs_by_expiry ON proofs (expires_at);
     ${documents("holds", `owner ${text},`)}
+    ${documents("agreements", `agent ${text} NOT NULL,`)}
+    CREATE INDEX agreements_by_agent ON agreements (agent, id);
     ${documents("leases", "renewed_ms BIGINT NOT NULL,")}
     ${documents("slots", `budget ${text} NOT NULL, start_ms BIGINT NOT NULL, ${amounts} granted BIGINT NOT NULL,`)}
     CREATE INDEX slots_by_budget ON slots (budget, start_ms);

@@ -116,6 +116,8 @@ export interface LedgerEvent {
   behaviour?: object;
   allocation?: Allocation;
   closing?: ClosingStatement;
+  /** A signed agreement, submission or verdict. */
+  work?: object;
   /** The receipt in which the holder signed `closing`. */
   statement_id?: string;
 }
@@ -142,6 +144,9 @@ export type LedgerEventType =
   | "allocation_loaded"
   | "allocation_closed"
   | "allocation_settled"
+  | "work_agreed"
+  | "work_submitted"
+  | "work_verdict"
   | "hold_settled"
   | "overrun"
   | "excess_claim"
