@@ -302,3 +302,41 @@ export const DEFAULT_EVALUATOR_MS = MINUTE_MS;
 export const MAX_EVALUATOR_MS = 30 * MINUTE_MS;
 /** Evaluator commands at once in one process, which shares its machine with them. */
 export const MAX_RUNNING_EVALUATORS = 8;
+
+// Payments
+
+/** What a seller or a rate gets unless its config says otherwise. */
+export const PAYMENT_DEFAULTS = {
+  /** A seller settles on chain before it answers. */
+  timeoutMs: 2 * MINUTE_MS,
+  /** The x402 packages' own default. A failed purchase keeps its money held for this long. */
+  validityMs: 5 * MINUTE_MS,
+  /** Currency feeds promise a round once a day, and may be a little late with it. */
+  feedAgeMs: 25 * 60 * MINUTE_MS,
+  /** Held above a feed's price, for a rate that moves during the call. */
+  marginBasisPoints: 200,
+  /** How far a feed may stray from the fixed rate beside it before neither is believed. */
+  deviationBasisPoints: 1000,
+};
+/** No purchase needs an authorization that stays usable for more than a day. */
+export const MAX_AUTHORIZATION_MS = 24 * 60 * MINUTE_MS;
+/** How often the watchdog looks for payments that are due a check, and the first pause between two checks of one. */
+export const PAYMENT_CHECK_MS = SECOND_MS;
+/** The longest pause between two checks of a payment that stays pending. */
+export const MAX_PAYMENT_CHECK_MS = 5 * MINUTE_MS;
+/** Public RPC endpoints allow a few dozen requests a second. */
+export const PAYMENT_CHECKS_AT_ONCE = 16;
+/** A chain's node that is silent this long has proved nothing, and is asked again later. */
+export const RPC_ANSWER_MS = 10 * SECOND_MS;
+/** How often a sent transaction is looked for. */
+export const RPC_POLL_MS = 250;
+/** Hosted nodes refuse a search for logs over many more blocks. */
+export const MAX_LOG_BLOCKS = 500;
+/** A purchased reply is kept in memory whole, to be hashed. */
+export const MAX_PURCHASE_BYTES = 32 * MIB;
+/** Redirects that one purchase follows, each within the seller's own URL. */
+export const MAX_PURCHASE_REDIRECTS = 5;
+/** An order's webhook is read before its sender is known. */
+export const MAX_WEBHOOK_BYTES = MIB;
+/** ACP's recommended window for a webhook's timestamp. */
+export const WEBHOOK_TOLERANCE_SECONDS = 300;

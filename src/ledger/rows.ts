@@ -2,7 +2,7 @@ import type { JsonObject } from "../core/json.js";
 import type { Rate } from "../core/rate.js";
 import type { ApprovalToken, Intent } from "../grants/approval.js";
 import type { Capability } from "../grants/capability.js";
-import type { BudgetAuthority, BudgetWindow, ReceiptMetadata } from "../receipts/metadata.js";
+import type { BudgetAuthority, BudgetWindow, PaymentState, ReceiptMetadata } from "../receipts/metadata.js";
 import type { ExecutionNonce } from "../receipts/nonce.js";
 import type { ReceiptSubject } from "../receipts/receipt.js";
 import { defineTable } from "./store.js";
@@ -126,6 +126,10 @@ export interface Hold {
   owner?: string;
   /** Set once a caller-run call has been let start. */
   isRedeemed?: boolean;
+  /** Set while a payment's authorization can still be used. Only the rail's proof then frees the money. */
+  isPledged?: boolean;
+  /** What the call's receipt will say of its payment. */
+  payment?: PaymentState;
   /** If an allocation backs it, the identity of the store that the allocation names. */
   escrowedIn?: string;
   agent: string;
@@ -151,6 +155,8 @@ export interface Charge extends Pick<Hold, "id" | "agent" | "atMs" | "budgets" |
   cost: number;
   /** The receipt that recorded the other side's own report. Until there is one, a late report corrects the cost. */
   reportedIn?: string;
+  /** As for a hold: the call has been charged, and its payment is still pending. */
+  isPledged?: boolean;
 }
 
 export const charges = defineTable<Charge>("charges");

@@ -38,6 +38,8 @@ export function migrations({ text, sequence }: Dialect): string[] {
     ${documents("holds", `owner ${text},`)}
     ${documents("agreements", `agent ${text} NOT NULL,`)}
     CREATE INDEX agreements_by_agent ON agreements (agent, id);
+    ${documents("settlements", `status ${text} NOT NULL, check_at_ms BIGINT,`)}
+    CREATE INDEX settlements_to_check ON settlements (check_at_ms) WHERE check_at_ms IS NOT NULL;
     ${documents("leases", "renewed_ms BIGINT NOT NULL,")}
     ${documents("slots", `budget ${text} NOT NULL, start_ms BIGINT NOT NULL, ${amounts} granted BIGINT NOT NULL,`)}
     CREATE INDEX slots_by_budget ON slots (budget, start_ms);

@@ -20,7 +20,8 @@ export function describe(receipt: Receipt, admitted: AdmittedKeys = []): string 
     ["grant", abbreviate(receipt.capability_id)],
     ["signed", describeSignature(receipt, admitted)],
   ];
-  const { settlement_status = "not_applicable", payment_reference = "" } = receipt.metadata?.financial ?? {};
+  const { settlement_status = "not_applicable", payment_reference = "" } =
+    receipt.metadata?.financial ?? receipt.metadata?.ledger_event?.settlement ?? {};
   if (settlement_status !== "not_applicable") lines.push(["settlement", `${settlement_status} ${payment_reference}`]);
   return lines.map(([label, text]) => `${label.padEnd(LABEL_WIDTH)} ${printable(text.trim())}`).join("\n");
 }

@@ -48,6 +48,8 @@ export interface Financial {
   oracle_evidence?: JsonObject;
 }
 
+export type PaymentState = Pick<Financial, "settlement_status" | "payment_reference" | "oracle_evidence">;
+
 export interface BudgetAuthority {
   guarantee_level: GuaranteeLevel;
   authority_profile: "authoritative_hold_event";
@@ -116,6 +118,8 @@ export interface LedgerEvent {
   behaviour?: object;
   allocation?: Allocation;
   closing?: ClosingStatement;
+  /** A rail's later answer on a payment. */
+  settlement?: PaymentState & { rail: string; hold_ref: string; execution_nonce_ref: string };
   /** A signed agreement, submission or verdict. */
   work?: object;
   /** The receipt in which the holder signed `closing`. */
@@ -148,6 +152,7 @@ export type LedgerEventType =
   | "work_submitted"
   | "work_verdict"
   | "hold_settled"
+  | "settlement"
   | "overrun"
   | "excess_claim"
   | "correction";

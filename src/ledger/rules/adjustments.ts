@@ -14,6 +14,7 @@ import { receiptOfHold, recordEvent, secondsOf } from "./log.js";
 
 /** Removes a hold, turning `spent` of it into spend. */
 export function release(context: Context, hold: Hold, spent: number): void {
+  refusePledged(hold);
   post(context, hold, hold.owner ? { open: -hold.exposure, spent } : { kept: -hold.exposure, spent });
   context.books.delete(holds, hold.id);
 }
@@ -71,6 +72,7 @@ export const correctCharge: Operation<Adjustment & { holdId: string }, SealedRec
       throw new UsageError(`That call is still held. Use: chio hold settle ${holdId} --amount MONEY`);
     }
     const charge = context.books.get(charges, holdId) ?? chargeOnReceipt(context, holdId);
+    refusePledged(charge);
     const summary = `the operator corrected a charge of ${formatMoney(charge.cost)} to ${formatMoney(units)}`;
     return adjustCharge(context, charge, units, { type: "correction", summary: withNote(summary, note) });
   },
@@ -95,6 +97,13 @@ export const topUp: Operation<Adjustment & { agent: string }, SealedReceipt> = {
     return recordEvent(context, { type: "top_up", summary, budgets, counted_at, granted_units: units }, account.agent);
   },
 };
+
+function refusePledged({ id, isPledged }: Hold | Charge): void {
+  if (!isPledged) return;
+  throw new UsageError(
+    `${id} backs a payment that may still go through, so only its rail can end it. Ask the rail with: chio payment check`,
+  );
+}
 
 /** The other ledger may be spending the slice at this moment, whatever the pool's operator believes. */
 function refuseSlice({ books }: Context, holdId: string): void {

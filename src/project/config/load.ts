@@ -47,6 +47,9 @@ export function loadConfig({ directory, path, bytes, environment }: ConfigFile):
   mistakes.push(...providers.flatMap(([name, provider]) => checkProvider(name, provider)));
   mistakes.push(...Object.entries(config.tools).flatMap(([name, tool]) => checkTool(name, tool)));
   mistakes.push(...checkMarket(config));
+  for (const name of Object.keys(config.payments?.sellers ?? {}).filter((it) => Object.hasOwn(config.tools, it))) {
+    mistakes.push({ path: ["payments", "sellers", name], message: "is also under tools; rename one of the two" });
+  }
   if (mistakes.length > 0) throw errorFor(source, mistakes);
 
   const { listen: _listen, store: _store, agents: _agents, ...shared } = config;

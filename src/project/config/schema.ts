@@ -9,6 +9,7 @@ import { modelSchema, providerSchema } from "../../models/settings.js";
 import { parseListen } from "../listen.js";
 import { marketSchema } from "../market-schema.js";
 import { DEFAULT_STORE } from "../paths.js";
+import { paymentsSchema } from "../payments-schema.js";
 import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
 import { adminSchema } from "./admin-schema.js";
@@ -46,6 +47,7 @@ export const configSchema = z.strictObject({
   providers: section(name, providerSchema),
   models: section(z.string().min(1).max(MAX_NAME_LENGTH), modelSchema),
   tools: toolsSchema,
+  payments: paymentsSchema,
   agents: section(name, agentSchema),
   guards: guardsSchema,
   run: runSchema,
