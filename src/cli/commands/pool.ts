@@ -17,11 +17,11 @@ export function addPoolCommands(program: Command): void {
     .addHelpText(
       "after",
       examples(
-        "chio pool identity > eu.json                                      # at the holder",
-        "chio pool allocate team --to eu.json --amount 'USD 20' > slice.json  # at the pool",
-        "chio pool load slice.json                                         # at the holder",
-        "chio pool close alloc-01a8c3f0 > closing.jsonl                    # at the holder",
-        "chio pool settle closing.jsonl                                    # at the pool",
+        "holder$ chio pool identity > eu.json",
+        "  pool$ chio pool allocate team --to eu.json --amount 'USD 20' > slice.json",
+        "holder$ chio pool load slice.json",
+        "holder$ chio pool close alloc-01a8c3f0 > closing.jsonl",
+        "  pool$ chio pool settle closing.jsonl",
       ),
     );
   addHolderCommands(pool);
