@@ -32,7 +32,12 @@ export class Admission {
   readonly #undecidedByFamily = new Map<string, number>();
   #isCancelling = false;
 
-  constructor(ledger: Ledger, policy: PolicySource, backlog: Backlog) {
+  constructor(
+    ledger: Ledger,
+    policy: PolicySource,
+    backlog: Backlog,
+    private readonly isAlone: () => boolean,
+  ) {
     this.#ledger = ledger;
     this.#policy = policy;
     this.#backlog = backlog;
@@ -116,7 +121,7 @@ export class Admission {
 
   async #authorize(ask: HoldRequest, hangup: Hangup): Promise<Authorization> {
     if (!this.#backlog.isEmpty) await this.#backlog.flush();
-    const ticket = this.#ledger.submit(authorize, ask);
+    const ticket = this.#ledger.submit(authorize, ask, this.isAlone());
     if (hangup.hasHappened || this.#isCancelling) ticket.cancel();
     const place = this.#tickets.add(ticket);
     hangup.listener = ticket.cancel;

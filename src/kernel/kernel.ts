@@ -36,12 +36,13 @@ export class Kernel {
   #callsInFlight = 0;
   #drained: Promise<void> | undefined;
   #onIdle = () => {};
+  readonly #isAlone = () => this.#callsInFlight <= 1;
 
   constructor(ledger: Ledger, policy: PolicySource) {
     this.#ledger = ledger;
     this.#policy = policy;
     this.#backlog = new Backlog(ledger);
-    this.#admission = new Admission(ledger, policy, this.#backlog);
+    this.#admission = new Admission(ledger, policy, this.#backlog, this.#isAlone);
     this.#sweeper = setInterval(() => void this.#sweep(), LEASE_SWEEP_MS).unref();
   }
 
@@ -91,7 +92,7 @@ export class Kernel {
 
   /** Records how a hold's call ended. If the store is failing, the attempts go on after this gives up. */
   async close(holdId: string, outcome: Outcome): Promise<SealedReceipt> {
-    const receipt = await this.#ledger.commit(close, { holdId, outcome }).catch((error: unknown) => {
+    const receipt = await this.#ledger.commit(close, { holdId, outcome }, this.#isAlone()).catch((error: unknown) => {
       if (!isStoreFailure(error)) throw error;
       return withDeadline(this.#backlog.add(holdId, outcome), CLOSE_PATIENCE_MS, () => {
         throw new Refusal("store_unavailable", `${error.message} The call's hold stays until its cost is recorded.`);
@@ -150,7 +151,7 @@ export class Kernel {
     if (this.#isSweeping) return;
     this.#isSweeping = true;
     try {
-      while ((await this.#ledger.commit(sweep, null)) > 0);
+      while ((await this.#ledger.commit(sweep, null, this.#isAlone())) > 0);
     } catch (error) {
       // Callers hear of a failing store, and the next sweep tries again.
       if (!isStoreFailure(error)) throw error;

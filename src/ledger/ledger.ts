@@ -23,13 +23,15 @@ export class Ledger {
     this.#callWriter = callWriter;
   }
 
-  submit<Input, Result>(operation: Operation<Input, Result>, input: Input): Ticket<Result> {
-    return (CALL_OPERATIONS.includes(operation) ? this.#callWriter : this.#writer).submit(operation, input);
+  /** When this thread has nothing else to do meanwhile (`isAlone`), waking another would only add delay. */
+  submit<Input, Result>(operation: Operation<Input, Result>, input: Input, isAlone = false): Ticket<Result> {
+    const writer = !isAlone && CALL_OPERATIONS.includes(operation) ? this.#callWriter : this.#writer;
+    return writer.submit(operation, input);
   }
 
   /** Resolves once the operation is durable. */
-  commit<Input, Result>(operation: Operation<Input, Result>, input: Input): Promise<Result> {
-    return this.submit(operation, input).result;
+  commit<Input, Result>(operation: Operation<Input, Result>, input: Input, isAlone = false): Promise<Result> {
+    return this.submit(operation, input, isAlone).result;
   }
 
   /** Runs a rule that only reads, without the write lock. */
