@@ -340,3 +340,30 @@ export const MAX_PURCHASE_REDIRECTS = 5;
 export const MAX_WEBHOOK_BYTES = MIB;
 /** ACP's recommended window for a webhook's timestamp. */
 export const WEBHOOK_TOLERANCE_SECONDS = 300;
+
+// Evidence
+
+/** How often a gateway adds new receipts to the log's tree, which bounds what a proof has left to hash. */
+export const LOG_GROWTH_MS = 5 * SECOND_MS;
+/** Receipts whose tree nodes share one commit. More would only lose more work to a restart. */
+export const LOG_GROWTH_RECEIPTS = 16_384;
+/** Receipts in one message to a checking thread: about 30 ms of work, beside which the message costs little. */
+export const AUDIT_BATCH_RECEIPTS = 128;
+/** Bounds a batch of unusually large receipts. */
+export const AUDIT_BATCH_BYTES = MIB;
+/** The one thread that reads the file cannot feed more. */
+export const MAX_AUDIT_THREADS = 16;
+/** A wrong file has a fault on every line. All are counted, and this many are listed. */
+export const MAX_LISTED_FINDINGS = 1000;
+/** A checkpoint has three short lines and its signatures. */
+export const MAX_NOTE_BYTES = 64 * KIB;
+/** The newest charges that a comptroller report cites, unless more are asked for. */
+export const DEFAULT_CITED_CHARGES = 200;
+/** The time between anchors, unless the config sets `every`. One on a chain costs a fee. */
+export const DEFAULT_ANCHOR_INTERVAL_MS = 60 * MINUTE_MS;
+/** Time for a URL to answer, or for a transaction to enter a block. */
+export const ANCHOR_DELIVERY_MS = 2 * MINUTE_MS;
+/** When an anchor that failed is tried again. It outlasts a delivery, so two gateways do not send the same one. */
+export const ANCHOR_RETRY_MS = 5 * MINUTE_MS;
+/** Time for a consumer under test to answer one vector, its start-up included. */
+export const CONFORMANCE_CASE_MS = 30 * SECOND_MS;

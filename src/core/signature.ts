@@ -13,15 +13,26 @@ const SIGNATURE = /^[0-9a-f]{128}$/;
 /** Importing a key costs about as much as a verification, and a run of receipts shares one. */
 let lastKey: { hex: string; object: KeyObject } | undefined;
 
-/** Never throws: a key or signature of the wrong shape does not verify. */
-export function verifySignature(message: string, signature: unknown, publicKey: unknown): boolean {
-  if (typeof signature !== "string" || !SIGNATURE.test(signature)) return false;
-  if (typeof publicKey !== "string" || !PUBLIC_KEY.test(publicKey)) return false;
+type Verifier = (message: Buffer, signature: Buffer, publicKey: string) => boolean;
+
+let verifyBytes: Verifier = (message, signature, publicKey) => {
   if (lastKey?.hex !== publicKey) {
     const x = Buffer.from(publicKey, "hex").toString("base64url");
     lastKey = { hex: publicKey, object: createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } }) };
   }
-  return verify(null, Buffer.from(message), lastKey.object, Buffer.from(signature, "hex"));
+  return verify(null, message, lastKey.object, signature);
+};
+
+/** For a thread that does nothing but verify, and has a faster Ed25519 than `node:crypto`. */
+export function useVerifier(verifier: Verifier): void {
+  verifyBytes = verifier;
+}
+
+/** Never throws: a key or signature of the wrong shape does not verify. */
+export function verifySignature(message: string, signature: unknown, publicKey: unknown): boolean {
+  if (typeof signature !== "string" || !SIGNATURE.test(signature)) return false;
+  if (typeof publicKey !== "string" || !PUBLIC_KEY.test(publicKey)) return false;
+  return verifyBytes(Buffer.from(message), Buffer.from(signature, "hex"), publicKey);
 }
 
 /** Verifies a signature over a value's canonical JSON. A value that has none does not verify. */

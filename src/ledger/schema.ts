@@ -54,6 +54,10 @@ export function migrations({ text, sequence }: Dialect): string[] {
     )}
     CREATE INDEX rollups_by_time ON rollups (series, start_ms);
 
+    ${plain("log_nodes", "log_heads", "anchor_targets")}
+    ${documents("chain_anchors", "size BIGINT NOT NULL,")}
+    CREATE INDEX chain_anchors_by_size ON chain_anchors (size);
+
     CREATE TABLE receipts (
       seq ${sequence},
       id ${text} NOT NULL,

@@ -14,6 +14,11 @@ export type Verification = { ok: true; receipt: Receipt } | { ok: false; reason:
 export function verifyReceipt(receipt: unknown, admitted: AdmittedKeys): Verification {
   if (!hasValidSeal(receipt)) return { ok: false, reason: "ReceiptSignatureInvalid" };
   if (!isSignerAdmitted(receipt, admitted)) return { ok: false, reason: "SignerNotAdmitted" };
+  return checkCoherence(receipt);
+}
+
+/** The part of `verifyReceipt` that follows the signature, for a caller that has checked that already. */
+export function checkCoherence(receipt: Receipt): Verification {
   if (!hasValidParameterHash(receipt)) return { ok: false, reason: "ParameterHashMismatch" };
   if (!hasConsistentClass(receipt)) return { ok: false, reason: "ClassInconsistent" };
   return { ok: true, receipt };

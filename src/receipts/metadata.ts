@@ -7,6 +7,10 @@ export const MEDIATED_SPEND_PROFILE = "chio.mediated_spend.v1";
 
 export interface ReceiptMetadata {
   chio_receipt_signing_nonce?: string;
+  /** Its place in the log, from 1. */
+  log_position?: number;
+  /** The size of the log when the hold was taken, which says what limits were then in force. */
+  held_after?: number;
   attribution?: Attribution;
   receipt_context?: { request_id: string; session_id?: string };
   financial?: Financial;

@@ -53,6 +53,6 @@ export function keyPeriods(trustedKey: string, rotations: readonly Rotation[]): 
   }));
 }
 
-function isSignedByBoth({ previous_signature, next_signature, ...body }: Rotation): boolean {
+export function isSignedByBoth({ previous_signature, next_signature, ...body }: Rotation): boolean {
   return verifyJson(body, previous_signature, body.previous_key) && verifyJson(body, next_signature, body.next_key);
 }

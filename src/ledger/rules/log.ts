@@ -69,16 +69,16 @@ function append(context: Context, claim: Claim, { subject, metadata, contentHash
   const { books, signer, nowMs } = context;
   const head = headOf(context);
   const shortId = metadata.chio_receipt_signing_nonce ?? `rcpt-${uuid7(nowMs)}`;
+  const seq = head.receiptCount + 1;
   const body = {
     timestamp: secondsOf(nowMs),
     content_hash: contentHash ?? NO_CONTENT_HASH,
     kernel_key: signer.publicKey,
-    metadata: { chio_receipt_signing_nonce: shortId, ...metadata },
+    metadata: { chio_receipt_signing_nonce: shortId, log_position: seq, ...metadata },
     ...claim,
     ...subject,
   };
   const sealed = sealReceipt(body, signer);
-  const seq = head.receiptCount + 1;
   books.put(heads, { ...head, receiptCount: seq });
   books.append({
     seq,

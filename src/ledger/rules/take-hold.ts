@@ -10,7 +10,7 @@ import { recordHold } from "./close.js";
 import { draftOf } from "./drafts.js";
 import type { Authorization, HoldRequest } from "./hold-request.js";
 import { useRequestId } from "./idempotency.js";
-import { idsOf, secondsOf } from "./log.js";
+import { headOf, idsOf, secondsOf } from "./log.js";
 import { type AllocationAccount, isAtomic } from "./pool-funding.js";
 import { keepLease } from "./recovery.js";
 
@@ -28,6 +28,7 @@ export function takeHold(
   const budgets = postNow(context, accounts, ask.isUndriven ? { kept: units, calls: 1 } : { open: units, calls: 1 });
   countAgainstRates(context, lineage);
   const draft = draftOf(context, ask, agent);
+  draft.metadata.held_after = headOf(context).receiptCount;
   if (approval) {
     books.delete(approvals, approval.id);
     draft.metadata.approval = approval.token;
