@@ -1,5 +1,4 @@
-import { canonicalJson } from "../core/canonical-json.js";
-import { messageOf, UsageError } from "../core/errors.js";
+import { UsageError } from "../core/errors.js";
 import { Refusal } from "../core/refusal.js";
 import { PolicyGuards } from "../grants/guards/policy-guards.js";
 import type { PolicySource } from "../kernel/kernel.js";
@@ -9,11 +8,12 @@ import { Provider } from "../models/gateway/provider.js";
 import { ModelTable } from "../models/routing/model-table.js";
 import { DEFAULT_URLS, type ProviderSettings } from "../models/settings.js";
 import type { ToolPolicy, ToolServer, ToolSettings } from "../tools/settings.js";
-import { expand } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
 import { checkProvider, withKnownUrls } from "./config/providers.js";
+import { describeMistakes, reveal } from "./config/reveal.js";
 import type { Config, Mistake } from "./config/schema.js";
-import { mapStrings, WITHHELD, withoutSecrets } from "./config/secrets.js";
+import { WITHHELD } from "./config/secrets.js";
+import { paymentPolicyOf } from "./payments-policy.js";
 import { readPolicy } from "./stored-policy.js";
 import { accessOf, checkTool } from "./tools-access.js";
 
@@ -23,12 +23,13 @@ export class LivePolicy implements PolicySource {
   models: ModelPolicy = modelPolicy(new ModelTable({}, {}), new Map());
   guards = new PolicyGuards();
   tools: ToolPolicy = new Map();
+  payments = paymentPolicyOf();
   /** Called after each change of policy. */
   onChange = () => {};
   /** What keeps this process from using part of the policy, such as a variable that is not set. */
   mistakes: Mistake[] = [];
   /** The file is read only for the secrets that it spells out. */
-  #inFile: Pick<Config, "providers" | "tools"> = { providers: {}, tools: {} };
+  #inFile: Pick<Config, "providers" | "tools"> & Partial<Config> = { providers: {}, tools: {} };
   #refreshing: Promise<void> | undefined;
 
   constructor(
@@ -46,7 +47,10 @@ export class LivePolicy implements PolicySource {
   async #load(): Promise<void> {
     const { revision, policy } = await readPolicy(this.ledger);
     if (revision === this.revision) return;
-    if (JSON.stringify([policy.providers, policy.tools]).includes(WITHHELD)) await this.#readFile();
+    if (JSON.stringify([policy.providers, policy.tools, policy.payments]).includes(WITHHELD)) await this.#readFile();
+    const bought = Object.values(policy.tools ?? {}).some((tool) => tool.market)
+      ? await (await import("./market-tools.js")).marketTools(this.ledger, policy.tools, this.file.directory)
+      : [];
 
     const providers = new Map(
       Object.entries(policy.providers).map(([name, stored]) => [name, this.#connect(name, stored)]),
@@ -54,9 +58,13 @@ export class LivePolicy implements PolicySource {
     const table = new ModelTable(withKnownUrls(policy.providers, this.file.environment), policy.models);
     this.models = modelPolicy(table, providers);
     this.mistakes = [...providers.values()].flatMap((provider) => (provider instanceof Provider ? [] : provider));
-    this.tools = new Map(
-      Object.entries(policy.tools ?? {}).map(([name, stored]) => [name, this.#toolServer(name, stored)]),
-    );
+    this.tools = new Map([
+      ...Object.entries(policy.tools ?? {}).map(([name, stored]) => [name, this.#toolServer(name, stored)] as const),
+      ...bought,
+    ]);
+    const unset: Mistake[] = [];
+    this.payments = paymentPolicyOf(this.#reveal(policy.payments, this.#inFile.payments, ["payments"], unset), unset);
+    this.mistakes.push(...unset);
     this.guards.close();
     this.guards = new PolicyGuards(policy.guards);
     this.revision = revision;
@@ -93,20 +101,8 @@ export class LivePolicy implements PolicySource {
     return { settings, access: accessOf(name, [settings, inFile], revealed, this.file) };
   }
 
-  /** The file's secrets are used only for an entry that is otherwise the stored one, so none goes to another URL. */
   #reveal<Entry>(stored: Entry, inFile: Entry | undefined, path: string[], mistakes: Mistake[]): Entry {
-    const isSameEntry = inFile !== undefined && canonicalJson(withoutSecrets(inFile, path)) === canonicalJson(stored);
-    const reveal = (text: string, at: Mistake["path"]) => {
-      try {
-        if (text.endsWith(WITHHELD))
-          throw new UsageError("is not stored, and this entry in chio.yaml is not the applied one; run chio apply");
-        return expand(text, this.file.environment);
-      } catch (error) {
-        mistakes.push({ path: at, message: messageOf(error) });
-        return text;
-      }
-    };
-    return mapStrings(isSameEntry ? inFile : stored, reveal, path);
+    return reveal(stored, inFile, path, this.file.environment, mistakes);
   }
 }
 
@@ -122,6 +118,5 @@ function modelPolicy(table: ModelTable, providers: Map<string, Provider | Mistak
 }
 
 function cannotCall(name: string, mistakes: Mistake[]): string {
-  const problems = mistakes.map(({ path, message }) => `${path.join(".")} ${message}`).join("; ");
-  return `The gateway cannot call ${name}: ${problems}. Fix that and restart it.`;
+  return `The gateway cannot call ${name}: ${describeMistakes(mistakes)}. Fix that and restart it.`;
 }

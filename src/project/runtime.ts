@@ -7,6 +7,7 @@ import { HeldFunctions } from "../tools/held-function.js";
 import { McpGateway } from "../tools/mcp/gateway.js";
 import type { ConfigFile } from "./config/file.js";
 import { LivePolicy } from "./live-policy.js";
+import { PaymentLoader } from "./payments-loader.js";
 import { VERSION } from "./version.js";
 
 /** Everything that makes calls. A process that only reads or administers the ledger never loads it. */
@@ -16,6 +17,7 @@ export class Runtime {
   readonly models: ModelGateway;
   readonly mcp: McpGateway;
   readonly functions: HeldFunctions;
+  readonly payments: PaymentLoader;
 
   private constructor(
     ledger: Ledger,
@@ -26,7 +28,11 @@ export class Runtime {
     this.models = new ModelGateway(this.kernel, () => policy.models);
     this.mcp = new McpGateway(this.kernel, () => policy.tools, { name: "chio", version: VERSION });
     this.functions = new HeldFunctions(this.kernel, () => policy.tools);
-    policy.onChange = () => this.mcp.servers.follow(policy.tools);
+    this.payments = new PaymentLoader(ledger, this.kernel, policy);
+    policy.onChange = () => {
+      this.mcp.servers.follow(policy.tools);
+      this.payments.follow();
+    };
     policy.onChange();
   }
 
@@ -48,6 +54,6 @@ export class Runtime {
   async breakOff(): Promise<void> {
     this.kernel.cancelWaiting();
     this.functions.close();
-    await Promise.all([this.models.close(), this.mcp.servers.close()]);
+    await Promise.all([this.models.close(), this.mcp.servers.close(), this.payments.close()]);
   }
 }

@@ -2,9 +2,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { FORECAST_BASIS_MS } from "../../core/limits.js";
 import { formatAmount } from "../../core/money.js";
 import type { Ledger } from "../../ledger/ledger.js";
-import { type Agent, agents } from "../../ledger/rows.js";
+import { type Agent, agents, balances } from "../../ledger/rows.js";
 import { type Account, accountOf, freeAtBest } from "../../ledger/rules/accounts.js";
 import { isoTime, SLOT_MS } from "../../ledger/windows.js";
+import { DAY_MS } from "./sums.js";
 
 export interface Forecast {
   name: string;
@@ -14,7 +15,6 @@ export interface Forecast {
   runs_out_at?: string;
 }
 
-const DAY_MS = 86_400_000;
 /** A budget that would outlast this is not running out in any useful sense. */
 const HORIZON_MS = 10 * 365 * DAY_MS;
 
@@ -22,14 +22,23 @@ const RECENT = `SELECT COALESCE(SUM(spent), 0) AS spent,
     (SELECT MIN(start_ms) FROM slots WHERE budget = ?) AS first_ms
   FROM slots WHERE budget = ? AND start_ms >= ?`;
 
-/** When each budget of the config will run out, if its family goes on spending as it has. */
-export async function forecasts(ledger: Ledger): Promise<Forecast[]> {
+/** The budgets of the config, by name. Delegated ones are left out. */
+export async function configuredAccounts(ledger: Ledger): Promise<Account[]> {
   const read = ledger.reader();
   const configured = await read(({ books }) => books.select(agents, "sponsor IS NULL ORDER BY id"));
+  const active = configured.filter(({ isRetired }) => !isRetired);
+  await read(({ books }) => active.map(({ id }) => books.want(balances, id)));
+  const accounts: Account[] = [];
+  for (const agent of active) accounts.push(await read((view) => accountOf(view, agent)));
+  return accounts;
+}
+
+/** When each budget of the config will run out, if its family goes on spending as it has. */
+export async function forecasts(ledger: Ledger): Promise<Forecast[]> {
+  const nowMs = Date.now();
   const found: Forecast[] = [];
-  for (const agent of configured.filter(({ isRetired }) => !isRetired)) {
-    const [account, nowMs] = await read((view) => [accountOf(view, agent), view.nowMs] as const);
-    found.push(forecastOf(account, await paceOf(ledger, agent, nowMs), nowMs));
+  for (const account of await configuredAccounts(ledger)) {
+    found.push(forecastOf(account, await paceOf(ledger, account.agent, nowMs), nowMs));
     await nextTurn();
   }
   return found;

@@ -1,5 +1,5 @@
 import { hashJson } from "../../core/hash.js";
-import type { Follower, LogRange } from "../../ledger/follower.js";
+import { catchUp, type Follower, type LogRange } from "../../ledger/follower.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { receiptIdOfHold } from "../../ledger/rules/log.js";
 import { defineTable } from "../../ledger/store.js";
@@ -53,12 +53,18 @@ export function seriesOf(timezone: string, grain: Grain): string {
   return `${timezone} ${grain}`;
 }
 
+export const NO_COUNTS: Counts = { spent: 0, calls: 0, refused: 0 };
+
 export function addCounts<Sum extends Counts>(sum: Sum, { spent, calls, refused }: Counts): Sum {
   return { ...sum, spent: sum.spent + spent, calls: sum.calls + calls, refused: sum.refused + refused };
 }
 
+export function updateRollups(ledger: Ledger, timezone: string, signal?: AbortSignal): Promise<void> {
+  return catchUp(ledger, rollupFollower(ledger, timezone), signal);
+}
+
 /** Days depend on the time zone, so each zone has rollups and a cursor of its own. */
-export function rollupFollower(ledger: Ledger, timezone: string): Follower<Rollup[]> {
+function rollupFollower(ledger: Ledger, timezone: string): Follower<Rollup[]> {
   return {
     name: `rollups ${timezone}`,
     async read(range) {

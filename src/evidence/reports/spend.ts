@@ -8,8 +8,8 @@ import { agents } from "../../ledger/rows.js";
 import { activeAgent } from "../../ledger/rules/agents.js";
 import { isoTime, type Window } from "../../ledger/windows.js";
 import { GROUPINGS, type Grouping } from "./groupings.js";
-import { addCounts, type Counts } from "./rollups.js";
-import { type Dimensions, inQuarters, partialSums } from "./sums.js";
+import { addCounts, type Counts, NO_COUNTS } from "./rollups.js";
+import { DAY_MS, type Dimensions, inQuarters, partialSums, untilNow } from "./sums.js";
 
 export interface SpendQuery {
   /** The default is by agent. */
@@ -42,9 +42,7 @@ export interface SpendReport {
   rows: SpendRow[];
 }
 
-const DAY_MS = 86_400_000;
 const COLUMN_OF = { agent: "agent", model: "resource", session: "session", day: "start_ms", hour: "start_ms" } as const;
-const NOTHING: Counts = { spent: 0, calls: 0, refused: 0 };
 
 interface Group extends Counts {
   labels: string[];
@@ -65,7 +63,7 @@ export async function spendReport(ledger: Ledger, timezone: string, query: Spend
       if (family && !family.has(sum.agent)) continue;
       const labels = labelers.map((labelOf) => labelOf(sum));
       const key = JSON.stringify(labels);
-      groups.set(key, addCounts(groups.get(key) ?? { labels, startMs: startOf(by, labels), ...NOTHING }, sum));
+      groups.set(key, addCounts(groups.get(key) ?? { labels, startMs: startOf(by, labels), ...NO_COUNTS }, sum));
     }
   }
   const sorted = [...groups.values()].sort(
@@ -76,7 +74,7 @@ export async function spendReport(ledger: Ledger, timezone: string, query: Spend
     currency: CURRENCY,
     since: query.since || isHourly ? isoTime(period.startMs) : undefined,
     until: query.until && isoTime(period.endMs),
-    total: totalsOf(sorted.reduce<Counts>(addCounts, NOTHING)),
+    total: totalsOf(sorted.reduce<Counts>(addCounts, NO_COUNTS)),
     rows: sorted.map((group) => ({
       ...Object.fromEntries(by.map((grouping, index) => [grouping, group.labels[index]])),
       ...totalsOf(group),
@@ -102,8 +100,7 @@ function groupingsOf({ by = "agent" }: SpendQuery): Grouping[] {
 function periodOf({ since, until }: SpendQuery, isHourly: boolean): Window {
   const nowMs = Date.now();
   const startMs = since?.getTime() ?? (isHourly ? (until?.getTime() ?? nowMs) - DAY_MS : 0);
-  // With no end given, it lies well past now, since the store's clock may be ahead of this one.
-  const endMs = until?.getTime() ?? Math.max(startMs, nowMs) + 2 * DAY_MS;
+  const endMs = until?.getTime() ?? untilNow(startMs).endMs;
   if (!(startMs < endMs)) throw new UsageError("A report's period must start before it ends.");
   if (isHourly && Math.min(endMs, nowMs) - startMs > MAX_HOURLY_REPORT_DAYS * DAY_MS) {
     throw new UsageError(`A report by the hour covers ${MAX_HOURLY_REPORT_DAYS} days at most. Group by day for more.`);

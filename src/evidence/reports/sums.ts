@@ -1,8 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { catchUp } from "../../ledger/follower.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { SLOT_MS, slotStart, type Window, windowAt } from "../../ledger/windows.js";
-import { type Counts, type Grain, rollupFollower, seriesOf } from "./rollups.js";
+import { type Counts, type Grain, seriesOf, updateRollups } from "./rollups.js";
 
 export interface Dimensions {
   start_ms: number;
@@ -21,12 +20,19 @@ export interface SumQuery<Column extends keyof Dimensions> {
   grain: Grain;
 }
 
+export const DAY_MS = 86_400_000;
+
 /** About as much time as one query can sum in a few milliseconds, since SQLite runs it on the calling thread. */
-const STEP_MS: Record<Grain, number> = { quarter: 12 * 3_600_000, day: 4 * 86_400_000 };
+const STEP_MS: Record<Grain, number> = { quarter: DAY_MS / 2, day: 4 * DAY_MS };
 
 /** A period widened to whole quarter hours, the finest that reports tell apart. */
 export function inQuarters({ startMs, endMs }: Window): Window {
   return { startMs: slotStart(startMs), endMs: slotStart(endMs + SLOT_MS - 1) };
+}
+
+/** It ends well past now, since the store's clock may be ahead of this one. */
+export function untilNow(startMs: number): Window {
+  return { startMs, endMs: Math.max(startMs, Date.now()) + 2 * DAY_MS };
 }
 
 /** Partial sums over every receipt so far. One group can come several times, and the caller adds those up. */
@@ -34,7 +40,7 @@ export async function* partialSums<Column extends keyof Dimensions>(
   ledger: Ledger,
   { timezone, columns, period, grain }: SumQuery<Column>,
 ): AsyncGenerator<(Pick<Dimensions, Column> & Counts)[]> {
-  await catchUp(ledger, rollupFollower(ledger, timezone));
+  await updateRollups(ledger, timezone);
   const sums = ["spent", "calls", "refused"].map((name) => `SUM(${name}) AS ${name}`);
   const sql = `SELECT ${[...columns, ...sums]} FROM rollups WHERE series = ? AND start_ms >= ? AND start_ms < ?
     GROUP BY ${columns.length > 0 ? columns : "series"}`;

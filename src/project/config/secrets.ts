@@ -5,11 +5,19 @@ import { type Environment, expand, hasBrokenReference, isOnlyReferences, variabl
 import type { Mistake } from "./schema.js";
 
 /** Values that may be secret. They are never stored, and only a process that uses one needs its variables. */
-const SECRET_PATHS = [/^providers\0[^\0]+\0(key$|headers\0)/, /^tools\0[^\0]+\0(env|headers)\0/];
+const SECRET_PATHS = [
+  /^providers\0[^\0]+\0(key$|headers\0)/,
+  /^tools\0[^\0]+\0(env|headers)\0/,
+  /^payments\0(networks|sellers)\0[^\0]+\0(vault\0)?((key|rpc|webhook_secret)$|(headers|card)\0(?!funding$))/,
+  // Whoever knows a webhook's URL can post to it.
+  /^alerts\0(webhook|secret)$/,
+];
 /** A tool server's address is stored, but for any credential that it spells out. Its variables may be secrets. */
 const TOOL_COMMAND = /^tools\0[^\0]+\0command(\0|$)/;
 const TOOL_URL = /^tools\0[^\0]+\0url$/;
-const PRIVATE_PATHS = [...SECRET_PATHS, TOOL_COMMAND, TOOL_URL];
+/** Stored as written, so no variable may be expanded into it. */
+const EVALUATOR_COMMAND = /^work\0evaluators\0[^\0]+\0command(\0|$)/;
+const PRIVATE_PATHS = [...SECRET_PATHS, TOOL_COMMAND, TOOL_URL, EVALUATOR_COMMAND];
 /** Not secret, but just as much a matter for the machine that runs the gateway. */
 const LATE_PATHS = [...PRIVATE_PATHS, /^providers\0[^\0]+\0url$/];
 

@@ -1,0 +1,77 @@
+import { UNITS_PER_DOLLAR } from "../../core/money.js";
+import { formatResource, MODELS_SERVER, parseResource } from "../../core/resource.js";
+import type { Ledger } from "../../ledger/ledger.js";
+import { approvals, holds } from "../../ledger/rows.js";
+import { type Account, freeNow, limitOf } from "../../ledger/rules/accounts.js";
+import { headOf } from "../../ledger/rules/log.js";
+import { configuredAccounts } from "./forecast.js";
+import { addCounts, type Counts, NO_COUNTS } from "./rollups.js";
+import { partialSums, untilNow } from "./sums.js";
+
+export type Sample = [labels: Record<string, string | number>, value: number];
+
+/** Metrics of the whole ledger, so every gateway on it gives the same. */
+export type LedgerFigures = { name: string; help: string; samples: Sample[] }[];
+
+/** Labels come from the config and the price list alone, never from what an agent chose to call itself or its tools. */
+export async function ledgerFigures(ledger: Ledger, timezone: string): Promise<LedgerFigures> {
+  const accounts = await configuredAccounts(ledger);
+  const perBudget = (units: (account: Account) => number) =>
+    accounts.map((account): Sample => [{ budget: account.agent.id }, units(account) / UNITS_PER_DOLLAR]);
+  const { byAgent, spent } = await totalsOf(ledger, timezone, accounts);
+  const perAgent = (count: keyof Counts) => [...byAgent].map(([agent, counts]): Sample => [{ agent }, counts[count]]);
+  const count = async (table: string): Promise<number> =>
+    (await ledger.query<{ n: number }>({ sql: `SELECT COUNT(*) AS n FROM ${table}`, params: [] }))[0]?.n ?? 0;
+  const { receiptCount, unknown, waiting } = await ledger.read((view) => ({
+    receiptCount: headOf(view).receiptCount,
+    unknown: view.books.select(holds, "owner IS NULL").filter(({ state }) => state === "unknown"),
+    waiting: view.books
+      .select(approvals)
+      .filter(({ state, expiresMs }) => state === "pending" && expiresMs > view.nowMs),
+  }));
+
+  const figures: [name: string, help: string, samples: Sample[] | number][] = [
+    ["budget_limit_usd", "A budget's limit in its current window, with top-ups.", perBudget(limitOf)],
+    ["budget_spent_usd", "Spent in the current window, with descendants.", perBudget(({ balance }) => balance.spent)],
+    ["budget_held_usd", "Open and unknown holds.", perBudget(({ balance }) => balance.open + balance.kept)],
+    ["budget_available_usd", "What is neither spent nor held.", perBudget(freeNow)],
+    ["spent_usd", "All spend so far. A correction can lower it.", spent],
+    ["calls_total", "Calls that were, or may have been, dispatched.", perAgent("calls")],
+    ["refusals_total", "Calls that were refused with a receipt.", perAgent("refused")],
+    ["receipts_total", "Receipts in the log.", receiptCount],
+    ["holds_unknown", "Holds that await an operator or a proof.", unknown.length],
+    ["approvals_pending", "Calls that await a decision.", waiting.length],
+    ["alerts_pending", "Alerts that the webhook has not accepted yet.", await count("alerts")],
+  ];
+  return figures.map(([name, help, samples]) => ({
+    name,
+    help,
+    samples: typeof samples === "number" ? [[{}, samples]] : samples,
+  }));
+}
+
+/** Totals under the agent of the config that each caller descends from. */
+async function totalsOf(ledger: Ledger, timezone: string, accounts: Account[]) {
+  const byAgent = new Map(accounts.map(({ agent }) => [agent.id, NO_COUNTS]));
+  const spent = new Map<string, Sample>();
+  const query = { timezone, period: untilNow(0), grain: "day" } as const;
+  for await (const sums of partialSums(ledger, { ...query, columns: ["agent", "resource"] })) {
+    for (const sum of sums) {
+      const [agent = ""] = sum.agent.split("/");
+      const before = byAgent.get(agent);
+      if (!before) continue;
+      byAgent.set(agent, addCounts(before, sum));
+      if (sum.spent === 0) continue;
+      const resource = boundedName(sum.resource);
+      const key = `${agent} ${resource}`;
+      spent.set(key, [{ agent, resource }, (spent.get(key)?.[1] ?? 0) + sum.spent]);
+    }
+  }
+  return { byAgent, spent: [...spent.values()].map(([labels, units]): Sample => [labels, units / UNITS_PER_DOLLAR]) };
+}
+
+/** A model that has cost money is one that a provider serves. A tool's name can be anything, so only its server counts. */
+function boundedName(path: string): string {
+  const resource = parseResource(path);
+  return resource && resource.server !== MODELS_SERVER ? formatResource({ ...resource, tool: "*" }) : path;
+}

@@ -1,0 +1,30 @@
+import { ROLLUP_BACKLOG } from "../core/limits.js";
+import type { Ledger } from "../ledger/ledger.js";
+import { headOf } from "../ledger/rules/log.js";
+import type { Chore } from "./background.js";
+import type { LivePolicy } from "./live-policy.js";
+import type { Log } from "./log.js";
+
+/** What every process that makes calls does besides. Each chore loads its modules once it has work. */
+export function choresOf(ledger: Ledger, policy: LivePolicy, directory: string, log: Log): Record<string, Chore> {
+  /** An idle gateway has no call to tell it of a new policy. */
+  async function currentHead() {
+    const head = await ledger.read(headOf);
+    if (head.policyRevision !== policy.revision) await policy.refresh();
+    return head;
+  }
+
+  let rolledUpThrough = 0;
+  return {
+    async rollups(signal) {
+      const { receiptCount } = await currentHead();
+      if (receiptCount - rolledUpThrough < ROLLUP_BACKLOG) return;
+      await (await import("../evidence/reports/rollups.js")).updateRollups(ledger, policy.timezone, signal);
+      rolledUpThrough = receiptCount;
+    },
+    async alerts(signal) {
+      const settings = policy.alerts;
+      if (settings) await (await import("./alert-sender.js")).sendAlerts({ ledger, directory, log }, settings, signal);
+    },
+  };
+}
