@@ -2,15 +2,19 @@
 
 export { UsageError } from "./core/errors.js";
 export { REFUSALS, Refusal, type RefusalCode } from "./core/refusal.js";
+export type { Forecast } from "./evidence/reports/forecast.js";
+export type { SpendQuery, SpendReport, SpendRow } from "./evidence/reports/spend.js";
 export type { Capability } from "./grants/capability.js";
 export type { Guard, GuardAnswer, GuardCall } from "./grants/guards/custom.js";
 export type { AllocationStatus } from "./ledger/pool-status.js";
 export type { ApprovalStatus, BudgetStatus, HoldStatus } from "./ledger/status.js";
 export type { AgentHandle } from "./project/agent-handle.js";
+export type { AlertStatus, Alerts } from "./project/alerts.js";
 export type { Child, ChildTerms } from "./project/delegation.js";
 export type { DescribedReceipt, History, ReceiptQuery } from "./project/history.js";
 export type { AllocationTerms, Pools } from "./project/pools.js";
 export { type ConfigState, openProject, type Project, type ProjectOptions } from "./project/project.js";
+export type { Reports } from "./project/reports.js";
 export type { CallToolOptions, SpendOptions, ToolResult } from "./project/tools-calls.js";
 export type { Allocation, ClosingStatement, LedgerIdentity } from "./receipts/allocation.js";
 export type { Outcome, Receipt } from "./receipts/receipt.js";

@@ -250,6 +250,8 @@ export const ALERT_RETRY_MS = 2 * SECOND_MS;
 export const MAX_ALERT_RETRY_MS = 15 * MINUTE_MS;
 /** An alert outlasts a receiver that is down over a weekend. */
 export const ALERT_LIFETIME_MS = 3 * 24 * 60 * MINUTE_MS;
+/** How long a process that is stopping goes on sending alerts. The rest wait for the next one. */
+export const LAST_ALERTS_MS = 2 * SECOND_MS;
 /** Providers change their prices every month or two. */
 export const MAX_PRICE_AGE_DAYS = 60;
 

@@ -4,6 +4,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import { activeAgent } from "../ledger/rules/agents.js";
 import { applyPolicy, type PolicyChange, type PolicyResult } from "../ledger/rules/policy.js";
 import { AgentHandle } from "./agent-handle.js";
+import { Alerts } from "./alerts.js";
 import type { Environment } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
 import { recallSummary, rememberSummary, summarize } from "./config/summary.js";
@@ -40,6 +41,7 @@ export function openProject(directory = ".", options: ProjectOptions = {}): Prom
 export class Project extends Operator {
   readonly directory: string;
   readonly keys: KernelKeys;
+  readonly alerts: Alerts;
   /** @internal */
   readonly ledger: Ledger;
   /** @internal */
@@ -58,6 +60,7 @@ export class Project extends Operator {
     this.directory = file.directory;
     this.ledger = ledger;
     this.keys = new KernelKeys(ledger, this.history, file.directory);
+    this.alerts = new Alerts(ledger, () => this.file);
     this.file = file;
     this.listen = summary.listen ?? DEFAULT_LISTEN;
     this.#store = resolveStore(file.directory, summary.store);

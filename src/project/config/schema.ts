@@ -13,6 +13,7 @@ import { paymentsSchema } from "../payments-schema.js";
 import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
 import { adminSchema } from "./admin-schema.js";
+import { alertsSchema } from "./alerts-schema.js";
 import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
 import { agentGuardsSchema, guardsSchema } from "./guard-schema.js";
 import { runSchema } from "./run-schema.js";
@@ -51,6 +52,7 @@ export const configSchema = z.strictObject({
   agents: section(name, agentSchema),
   guards: guardsSchema,
   run: runSchema,
+  alerts: alertsSchema,
   market: marketSchema,
   admin: adminSchema,
 });
