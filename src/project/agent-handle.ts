@@ -6,6 +6,15 @@ import { inProcessFetch } from "../models/gateway/fetch.js";
 import type { Hold } from "../tools/held-function.js";
 import type { Child, ChildTerms } from "./delegation.js";
 import type { DescribedReceipt, History } from "./history.js";
+import {
+  type BuyOptions,
+  type CheckoutCart,
+  type CheckoutOrder,
+  type PurchaseOptions,
+  type PurchaseResult,
+  responseOf,
+} from "./payments-calls.js";
+import type { Purchased, RawPurchase } from "./payments-runtime.js";
 import type { Runtime } from "./runtime.js";
 import { type CallToolOptions, type SpendOptions, type ToolResult, toolRequestOf, withHangup } from "./tools-calls.js";
 
@@ -65,5 +74,44 @@ export class AgentHandle {
       this.#runtime.functions.run(this.#caller, { request, quotedUnits, hangup, work }),
     );
     return { value, receipt: this.#history.describable(receipt) };
+  }
+
+  /** Fetches a URL of a listed seller, and pays what it asks. It throws a Refusal unless the seller answered. */
+  async buy(url: string | URL, options: BuyOptions = {}): Promise<PurchaseResult & { response: Response }> {
+    const { method, headers, body } = options;
+    const rails = await this.#runtime.payments.load();
+    const args = { url: String(url), method, headers, body };
+    const { goods, ...result } = await this.#purchase(args, options, (purchase) => rails.fetch(purchase));
+    return { response: responseOf(goods), ...result };
+  }
+
+  /** Places an order with a listed ACP merchant. It throws a Refusal unless there is an order. */
+  async checkout(
+    seller: string,
+    cart: CheckoutCart,
+    options: PurchaseOptions = {},
+  ): Promise<PurchaseResult & { order: CheckoutOrder }> {
+    const rails = await this.#runtime.payments.load();
+    const { goods, ...result } = await this.#purchase({ ...cart, seller }, options, (purchase) =>
+      rails.checkout(purchase),
+    );
+    return { order: goods, ...result };
+  }
+
+  async #purchase<Goods>(
+    args: object,
+    options: PurchaseOptions,
+    buy: (purchase: RawPurchase) => Promise<Purchased<Goods>>,
+  ) {
+    const { requestId, intent, approvalToken, maxPrice, signal } = options;
+    const asked = {
+      caller: this.#caller,
+      arguments: { max_price: maxPrice, ...args },
+      requestId,
+      intent,
+      approvalToken,
+    };
+    const bought = await withHangup(signal, (hangup) => buy({ ...asked, hangup }));
+    return { ...bought, receipt: this.#history.describable(bought.receipt) };
   }
 }

@@ -36,6 +36,11 @@ export const close: Operation<{ holdId: string; outcome: Outcome }, SealedReceip
 
   decide(context, { holdId, outcome }) {
     const hold = context.books.get(holds, holdId);
+    // Whatever its caller believes, a payment that can still go through keeps its money.
+    if (hold?.isPledged) {
+      const reason = outcome.kind === "unknown" ? outcome.reason : "its payment is still pending";
+      return hold.state === "open" ? keep(context, hold, reason) : receiptOfHold(context, holdId);
+    }
     if (hold?.state === "open") {
       if (outcome.kind === "unknown") return keep(context, hold, outcome.reason);
       return outcome.kind === "completed"
@@ -71,7 +76,7 @@ export function closeCompleted(context: Context, hold: Hold, { cost, contentHash
   return receipt;
 }
 
-function reverse(context: Context, hold: Hold, reason: string): SealedReceipt {
+export function reverse(context: Context, hold: Hold, reason: string): SealedReceipt {
   release(context, hold, 0);
   forgetCall(context, hold);
   return recordHold(context, hold, { verdict: "cancelled", reason }, { disposition: "reversed", charged: 0 });
@@ -126,6 +131,7 @@ export function recordHold(context: Context, hold: Hold, decision: Decision, end
   const financial = financialOf(attribution, root, hold.budgetTotal, Math.max(0, hold.budgetTotal - committed));
   financial.cost_charged = charged;
   financial.cost_breakdown = breakdown;
+  if (hold.payment) Object.assign(financial, hold.payment);
   const terminal = disposition && {
     disposition,
     event_id: `${hold.id}:${disposition}`,

@@ -1,0 +1,11 @@
+import type { z } from "zod";
+import { Refusal } from "../core/refusal.js";
+
+/** Reads a purchase's arguments. A refusal names the field, and never quotes a value. */
+export function readArguments<Schema extends z.ZodObject>(schema: Schema, raw: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(raw);
+  if (!error) return data;
+  const [field] = error.issues[0]?.path ?? [];
+  const problem = field === undefined ? "A field is unknown" : `${String(field)} is missing or malformed`;
+  throw new Refusal("malformed", `${problem}. The fields are ${Object.keys(schema.shape).join(", ")}.`);
+}

@@ -1,0 +1,127 @@
+import type { Hex } from "viem";
+import { MAX_LOG_BLOCKS } from "../core/limits.js";
+import { Refusal } from "../core/refusal.js";
+import type { Observation, PaymentTerms } from "./adapter.js";
+import { connectNetwork, type EvmNetwork, loadViem, onChain } from "./evm.js";
+import type { Address, AssetSettings, PaymentPolicy } from "./settings.js";
+
+/** An ERC-3009 authorization without its signature: enough to find it on chain, and not to use it. */
+export type TokenAuthorization = {
+  chainId: number;
+  token: Address;
+  payer: Address;
+  payee: Address;
+  nonce: Address;
+  validBefore: number;
+  /** The chain's height before it was signed. */
+  fromBlock: number;
+};
+
+const TOKEN = [
+  "function balanceOf(address) view returns (uint256)",
+  "function authorizationState(address, bytes32) view returns (bool)",
+  "event AuthorizationUsed(address indexed authorizer, bytes32 indexed nonce)",
+  "event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce)",
+  "event Transfer(address indexed from, address indexed to, uint256 value)",
+] as const;
+
+/** A reorganisation can put a transaction in a block below the height at which it was signed. */
+const REORG_BLOCKS = 64;
+
+/** By its id, so that a payment is still found after its network has been renamed. */
+export function networkOfChain(policy: PaymentPolicy, chainId: number): Promise<EvmNetwork> {
+  const [name] = Object.entries(policy.settings.networks).find(([, it]) => it.chain_id === chainId) ?? [];
+  if (name === undefined) throw new Refusal("not_configured", `payments.networks no longer has chain ${chainId}.`);
+  return connectNetwork(name, policy.network(name));
+}
+
+/** Checks that the wallet can pay, since a payment that bounces would keep its hold until it expired. */
+export async function prepareTokenPayment(policy: PaymentPolicy, asset: AssetSettings, payee: Address, amount: string) {
+  const network = await connectNetwork(asset.network, policy.network(asset.network));
+  const { account } = network.wallet();
+  const { chainId, client } = network;
+  const abi = (await loadViem()).parseAbi(TOKEN);
+  const [balance, height] = await onChain(network.name, () =>
+    Promise.all([
+      client.readContract({ address: asset.address, abi, functionName: "balanceOf", args: [account.address] }),
+      client.getBlockNumber(),
+    ]),
+  );
+  if (balance < BigInt(amount)) {
+    throw new Refusal("not_configured", `The wallet ${account.address} has too little of the token to pay this.`);
+  }
+  const terms: Pick<PaymentTerms, "price" | "payee" | "asset"> = {
+    price: { amount, decimals: asset.decimals, currency: asset.currency },
+    payee,
+    asset: `eip155:${chainId}/erc20:${asset.address}`,
+  };
+  const parties = { chainId, token: asset.address, payer: account.address, payee, fromBlock: Number(height) };
+  return { account, terms, parties };
+}
+
+/** What the chain shows of an authorization. Nobody's word is taken for it. */
+export async function observeAuthorization(policy: PaymentPolicy, sought: TokenAuthorization): Promise<Observation> {
+  const network = await networkOfChain(policy, sought.chainId);
+  const { client } = network;
+  const abi = (await loadViem()).parseAbi(TOKEN);
+  const state = {
+    address: sought.token,
+    abi,
+    functionName: "authorizationState",
+    args: [sought.payer, sought.nonce],
+  } as const;
+  return onChain(network.name, async (): Promise<Observation> => {
+    if (await client.readContract(state)) return howItWasSpent(network, sought);
+    // The chain's clock decides whether it can be used, and only in a block that will not be replaced.
+    const { timestamp, number: blockNumber } = await client.getBlock({ blockTag: network.finality });
+    if (timestamp < sought.validBefore || (await client.readContract({ ...state, blockNumber }))) {
+      return { status: "pending", reason: "the chain shows no transfer, and the authorization can still be used" };
+    }
+    return { status: "failed", reason: "the authorization expired unused" };
+  });
+}
+
+/** The token says the same of a used and a cancelled authorization, and only its logs tell them apart. */
+async function howItWasSpent(network: EvmNetwork, sought: TokenAuthorization): Promise<Observation> {
+  const { client } = network;
+  const log = await findEnding(network, sought);
+  if (!log) return { status: "pending", reason: "the authorization is spent, and the node shows no log of it" };
+  const reference = log.transactionHash;
+  if (log.eventName === "AuthorizationUsed") return transferIn(network, reference, log.logIndex, sought);
+  const { number } = await client.getBlock({ blockTag: network.finality });
+  return log.blockNumber <= number
+    ? { status: "failed", reason: "the authorization was cancelled", reference }
+    : { status: "pending", reason: "the authorization's cancellation is not yet final" };
+}
+
+async function findEnding({ client }: EvmNetwork, { token: address, payer, nonce, fromBlock }: TokenAuthorization) {
+  const abi = (await loadViem()).parseAbi(TOKEN);
+  const height = Number(await client.getBlockNumber());
+  for (let from = Math.max(0, fromBlock - REORG_BLOCKS); from <= height; from += MAX_LOG_BLOCKS) {
+    const range = { fromBlock: BigInt(from), toBlock: BigInt(Math.min(height, from + MAX_LOG_BLOCKS - 1)) };
+    for (const eventName of ["AuthorizationUsed", "AuthorizationCanceled"] as const) {
+      const args = { authorizer: payer, nonce };
+      const [log] = await client.getContractEvents({ address, abi, eventName, args, ...range });
+      if (log) return log;
+    }
+  }
+  return undefined;
+}
+
+/** One transaction can settle many payments, so the transfer that counts is the one beside this authorization's log. */
+async function transferIn(
+  { client }: EvmNetwork,
+  hash: Hex,
+  usedAt: number,
+  sought: TokenAuthorization,
+): Promise<Observation> {
+  const { parseAbi, parseEventLogs, isAddressEqual } = await loadViem();
+  const { logs } = await client.getTransactionReceipt({ hash });
+  const args = { from: sought.payer, to: sought.payee };
+  const transfers = parseEventLogs({ abi: parseAbi(TOKEN), eventName: "Transfer", args, logs }).filter((log) =>
+    isAddressEqual(log.address, sought.token),
+  );
+  const transfer = transfers.find(({ logIndex }) => logIndex > usedAt) ?? transfers.at(-1);
+  if (transfer) return { status: "settled", reference: hash, amount: String(transfer.args.value) };
+  return { status: "pending", reason: "the authorization was used with no transfer", reference: hash, hasLapsed: true };
+}
