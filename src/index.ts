@@ -8,10 +8,21 @@ export type { Capability } from "./grants/capability.js";
 export type { Guard, GuardAnswer, GuardCall } from "./grants/guards/custom.js";
 export type { AllocationStatus } from "./ledger/pool-status.js";
 export type { ApprovalStatus, BudgetStatus, HoldStatus } from "./ledger/status.js";
+export type { PairHealth, PairHealthStatus } from "./payments/rates.js";
+export type { Mismatch, PaymentQuery, PaymentStatus } from "./payments/status.js";
+export type { SettlementReport } from "./payments/verifier.js";
 export type { AgentHandle } from "./project/agent-handle.js";
 export type { AlertStatus, Alerts } from "./project/alerts.js";
 export type { Child, ChildTerms } from "./project/delegation.js";
 export type { DescribedReceipt, History, ReceiptQuery } from "./project/history.js";
+export type { Payments } from "./project/payments.js";
+export type {
+  BuyOptions,
+  CheckoutCart,
+  CheckoutOrder,
+  PurchaseOptions,
+  PurchaseResult,
+} from "./project/payments-calls.js";
 export type { AllocationTerms, Pools } from "./project/pools.js";
 export { type ConfigState, openProject, type Project, type ProjectOptions } from "./project/project.js";
 export type { Reports } from "./project/reports.js";

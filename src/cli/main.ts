@@ -10,6 +10,7 @@ import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
 import { addKeyCommands } from "./commands/keys.js";
 import { addPartnerCommands } from "./commands/partners.js";
+import { addPaymentCommands } from "./commands/payments.js";
 import { addPoolCommands } from "./commands/pool.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRunCommand } from "./commands/run.js";
@@ -39,6 +40,7 @@ addKeyCommands(program);
 addBudgetCommands(program);
 addApprovalCommands(program);
 addReceiptCommands(program);
+addPaymentCommands(program);
 addPoolCommands(program);
 addStoreCommands(program);
 

@@ -38,6 +38,7 @@ export function migrations({ text, sequence }: Dialect): string[] {
     ${documents("holds", `owner ${text},`)}
     ${documents("agreements", `agent ${text} NOT NULL,`)}
     CREATE INDEX agreements_by_agent ON agreements (agent, id);
+    ${plain("checkouts")}
     ${documents("settlements", `status ${text} NOT NULL, check_at_ms BIGINT,`)}
     CREATE INDEX settlements_to_check ON settlements (check_at_ms) WHERE check_at_ms IS NOT NULL;
     ${documents("leases", "renewed_ms BIGINT NOT NULL,")}

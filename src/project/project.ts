@@ -13,6 +13,7 @@ import { KernelKeys } from "./kernel-keys.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
+import { Payments } from "./payments.js";
 import type { Runtime } from "./runtime.js";
 import { type Located, locate } from "./store-finder.js";
 import { refuseToStartAfresh, resolveStore } from "./store-location.js";
@@ -41,6 +42,7 @@ export function openProject(directory = ".", options: ProjectOptions = {}): Prom
 export class Project extends Operator {
   readonly directory: string;
   readonly keys: KernelKeys;
+  readonly payments: Payments;
   readonly alerts: Alerts;
   /** @internal */
   readonly ledger: Ledger;
@@ -59,6 +61,7 @@ export class Project extends Operator {
     super(ledger, new History(ledger, () => publicKey));
     this.directory = file.directory;
     this.ledger = ledger;
+    this.payments = new Payments(ledger, this.history, () => this.runtime());
     this.keys = new KernelKeys(ledger, this.history, file.directory);
     this.alerts = new Alerts(ledger, () => this.file);
     this.file = file;

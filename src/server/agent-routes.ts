@@ -9,6 +9,7 @@ import { type ChildTerms, delegateChild } from "../project/delegation.js";
 import type { Project } from "../project/project.js";
 import type { Runtime } from "../project/runtime.js";
 import { presentedCapability, presentedKey } from "./credentials.js";
+import { registerPurchaseRoutes } from "./payment-routes.js";
 import { registerAgentToolRoutes } from "./tool-routes.js";
 
 const NO_BODY = Buffer.alloc(0);
@@ -47,6 +48,7 @@ export function registerAgentRoutes(app: FastifyInstance, project: Project, runt
   });
 
   registerAgentToolRoutes(app, project, runtime);
+  registerPurchaseRoutes(app, runtime);
 
   app.all("/*", async (request, reply) => {
     await runtime.models.handle(callerOf(request), clientRequestOf(request), reply.raw);

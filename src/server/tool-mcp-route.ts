@@ -1,5 +1,6 @@
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { REFUSALS, Refusal } from "../core/refusal.js";
+import { KERNEL_SERVER } from "../core/resource.js";
 import type { Caller } from "../ledger/rules/admission.js";
 import type { Runtime } from "../project/runtime.js";
 import { hangupOf, jsonBodyOf } from "./tool-exchange.js";
@@ -15,14 +16,17 @@ export function registerMcpRoute(app: FastifyInstance, runtime: Runtime): void {
   async function handler(request: FastifyRequest<{ Params: { "*": string } }>, reply: FastifyReply) {
     const hangup = hangupOf(reply);
     const message = request.method === "POST" ? jsonBodyOf(request) : undefined;
-    endpoint ??= import("../tools/mcp/endpoint.js");
-    return (await endpoint).serveMcp(runtime.mcp, {
+    const exchange = {
       caller: request.getDecorator<Caller>("caller"),
       serverName: request.params["*"].replace(/\/$/, ""),
       request: webRequestOf(request),
       message,
       hangup,
-    });
+    };
+    if (exchange.serverName === KERNEL_SERVER)
+      return (await import("./payment-mcp.js")).servePurchaseTools(runtime, exchange);
+    endpoint ??= import("../tools/mcp/endpoint.js");
+    return (await endpoint).serveMcp(runtime.mcp, exchange);
   }
 
   app.route({ method: ["POST", "GET", "DELETE"], url: "/mcp/*", handler, errorHandler });

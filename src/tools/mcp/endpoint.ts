@@ -75,7 +75,7 @@ function call(gateway: McpGateway, exchange: McpExchange, params: CallToolReques
 }
 
 /** A tool error reaches the model, where a protocol error would stop at its client. */
-function toolErrorOf(error: unknown): CallToolResult {
+export function toolErrorOf(error: unknown): CallToolResult {
   if (!(error instanceof Refusal)) {
     console.error(error);
     throw new Error("The gateway failed. Its log has the details.");
