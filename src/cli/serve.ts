@@ -1,7 +1,6 @@
-import type { Environment } from "../project/config/environment.js";
 import type { ListenAddress } from "../project/listen.js";
-import { Project } from "../project/project.js";
-import type { RunningServer } from "../server/server.js";
+import { Project, type ProjectOptions } from "../project/project.js";
+import type { RunningServer, ServerOptions } from "../server/server.js";
 
 export interface Gateway extends RunningServer {
   project: Project;
@@ -13,11 +12,21 @@ export async function serve(directory: string, listen?: ListenAddress): Promise<
   console.log(`chio is listening on ${gateway.url}
   OpenAI clients     OPENAI_BASE_URL=${gateway.url}/v1
   Anthropic clients  ANTHROPIC_BASE_URL=${gateway.url}
-  An agent's key     chio token AGENT`);
+  An agent's key     chio token AGENT
+  The console        ${consoleAddress(gateway)}`);
   await stopped;
 }
 
-export async function startGateway(directory: string, listen?: ListenAddress, env?: Environment): Promise<Gateway> {
+/** A link signs in whoever reads it, so it goes only to a terminal, and never to a log. */
+export function consoleAddress(gateway: RunningServer, chio = "chio"): string {
+  return process.stdout.isTTY ? gateway.signInLink() : `${gateway.url}/  (sign in with: ${chio} token --control)`;
+}
+
+export async function startGateway(
+  directory: string,
+  listen?: ListenAddress,
+  { env, isSimulated }: ProjectOptions & ServerOptions = {},
+): Promise<Gateway> {
   // The server's modules load while the ledger's thread starts.
   const [project, { startServer }] = await Promise.all([
     Project.open(directory, { role: "gateway", env }),
@@ -29,7 +38,7 @@ export async function startGateway(directory: string, listen?: ListenAddress, en
     }
     const { mistakes } = (await project.runtime()).policy;
     if (mistakes.length > 0) throw (await project.file.load()).source.errorFor(mistakes);
-    return { project, ...(await startServer(project, listen ?? project.listen)) };
+    return { project, ...(await startServer(project, listen ?? project.listen, { isSimulated })) };
   } catch (error) {
     await project.close();
     throw error;
@@ -39,7 +48,7 @@ export async function startGateway(directory: string, listen?: ListenAddress, en
 /** A terminal and a parent such as npm can both pass on one Ctrl-C, which must not count as two. */
 const REPEATED_SIGNAL_MS = 500;
 
-export async function serveUntilSignalled(gateway: Gateway): Promise<void> {
+export async function serveUntilSignalled(gateway: Gateway, onSignal = () => {}): Promise<void> {
   let firstSignalMs: number | undefined;
   await new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
@@ -50,6 +59,7 @@ export async function serveUntilSignalled(gateway: Gateway): Promise<void> {
       });
     }
   });
+  onSignal();
   console.error("chio: finishing the calls in flight. Signal again to break them off.");
   await gateway.close();
 }

@@ -9,24 +9,35 @@ import {
   LISTEN_BACKLOG,
   MAX_REQUEST_BYTES,
 } from "../core/limits.js";
-import { Refusal } from "../core/refusal.js";
 import { headOf } from "../ledger/rules/log.js";
-import { refuse, requestTooLarge } from "../models/gateway/gateway.js";
+import { refuse } from "../models/gateway/gateway.js";
 import type { ListenAddress } from "../project/listen.js";
 import type { Project } from "../project/project.js";
 import { clientRequestOf, type Door, registerAgentRoutes } from "./agent-routes.js";
+import { SignInLinks } from "./console-links.js";
+import { registerOperatorRoutes } from "./console-routes.js";
+import { refusalOf } from "./errors.js";
+import { observe } from "./observe.js";
+import { registerOrderWebhook } from "./payment-routes.js";
 import { registerToolTokenRoutes } from "./tool-routes.js";
 
 export interface RunningServer {
   url: string;
+  /** A new link that opens the console signed in, once. */
+  signInLink(): string;
   /** Stops listening, lets calls in flight finish, and closes the project. */
   close(): Promise<void>;
+}
+
+export interface ServerOptions extends Door {
+  /** Makes the console say on every page that no real money is spent. */
+  isSimulated?: boolean;
 }
 
 export async function startServer(
   project: Project,
   address: ListenAddress | { path: string },
-  door: Door = {},
+  { isSimulated, ...door }: ServerOptions = {},
 ): Promise<RunningServer> {
   const runtime = await project.runtime();
   const app = Fastify({
@@ -37,6 +48,7 @@ export async function startServer(
     return503OnClosing: false,
     frameworkErrors: answerError,
   });
+  const metrics = observe(app, project);
   // Bodies stay as the bytes that came, whatever their declared type, to be hashed and forwarded as they are.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, body, done) => done(null, body));
@@ -48,14 +60,24 @@ export async function startServer(
   });
   await app.register(async (scope) => registerAgentRoutes(scope, project, runtime, door));
   await app.register(async (scope) => registerToolTokenRoutes(scope, runtime));
+  const links = new SignInLinks();
+  const host = "host" in address ? address.host : undefined;
+  // The listener of a single program has nothing for an operator, whatever token the program may have found.
+  if (door.onlyKey === undefined) {
+    await app.register(async (scope) => registerOperatorRoutes(scope, project, { links, host, isSimulated, metrics }));
+    await app.register(async (scope) => registerOrderWebhook(scope, runtime));
+  }
 
   await app.listen({ ...address, backlog: LISTEN_BACKLOG }).catch((error) => {
     const problem = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
     throw new UsageError(`Cannot listen on ${placeOf(address)}: ${problem}. Choose another with --listen.`);
   });
   const { port } = app.server.address() as AddressInfo;
+  const url = "path" in address ? `unix:${address.path}` : `http://${placeOf({ ...address, port })}`;
   return {
-    url: "path" in address ? `unix:${address.path}` : `http://${placeOf({ ...address, port })}`,
+    url,
+    // Browsers refuse the addresses that stand for every interface.
+    signInLink: () => links.issue(url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")),
     async close() {
       const closed = app.close();
       await project.close();
@@ -76,16 +98,4 @@ function answerError(error: FastifyError, request: FastifyRequest, reply: Fastif
   reply.hijack();
   if (reply.raw.headersSent) reply.raw.destroy();
   else refuse(clientRequestOf(request), reply.raw, refusal);
-}
-
-function refusalOf(error: FastifyError): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof UsageError) return new Refusal("malformed", error.message);
-  if (error.statusCode === 413) return requestTooLarge();
-  // Only the code, since Fastify's messages can quote the request.
-  if (error.statusCode !== undefined && error.statusCode < 500) {
-    return new Refusal("malformed", `The request could not be read (${error.code}).`);
-  }
-  console.error(error);
-  return new Refusal("internal", "The gateway failed. Its log has the details.");
 }

@@ -1,0 +1,12 @@
+import type { ConsolePage } from "./page.js";
+import { approvalsPage } from "./pages/approvals.js";
+import { budgetsPage } from "./pages/budgets.js";
+import { holdsPage } from "./pages/holds.js";
+import { receiptsPage } from "./pages/receipts.js";
+import { spendPage } from "./pages/spend.js";
+
+/** What every operator uses. The console opens on the first. */
+export const MAIN_PAGES: ConsolePage[] = [budgetsPage, spendPage, receiptsPage, holdsPage, approvalsPage];
+
+/** The features that a project may do without. */
+export const MORE_PAGES: ConsolePage[] = [];

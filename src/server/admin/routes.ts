@@ -1,0 +1,21 @@
+import type { AdminRoute } from "./route.js";
+import { approvalRoutes } from "./routes/approvals.js";
+import { budgetRoutes } from "./routes/budgets.js";
+import { holdRoutes } from "./routes/holds.js";
+import { keyRoutes } from "./routes/keys.js";
+import { overviewRoutes } from "./routes/overview.js";
+import { receiptRoutes } from "./routes/receipts.js";
+import { sessionRoutes } from "./routes/sessions.js";
+import { spendRoutes } from "./routes/spend.js";
+
+/** The first route that matches a request answers it. */
+export const ROUTES: AdminRoute[] = [
+  ...overviewRoutes,
+  ...budgetRoutes,
+  ...spendRoutes,
+  ...receiptRoutes,
+  ...holdRoutes,
+  ...approvalRoutes,
+  ...keyRoutes,
+  ...sessionRoutes,
+];

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { route } from "../route.js";
+import { decimal, note, PAGING, pageById, pageSchema, recorded, text, time, typedMoney } from "../schemas.js";
+
+const state = z.enum(["open", "unknown"]);
+
+/** What a hold and an approval both say of their call. */
+export const CALL = {
+  id: z.string(),
+  agent: z.string(),
+  resource: z.string(),
+  currency: z.string(),
+  amount: decimal.describe("The most that the call may cost."),
+  request_id: z.string(),
+};
+
+export const holdRoutes = [
+  route({
+    id: "listHolds",
+    method: "GET",
+    path: "/holds",
+    summary: "Open and unknown holds, oldest first",
+    input: z.strictObject({ state: state.optional(), ...PAGING }),
+    output: pageSchema(z.object({ ...CALL, state, taken_at: time }).meta({ id: "Hold" })),
+    async handle({ state, ...paging }, { project }) {
+      const holds = (await project.holds()).filter((hold) => state === undefined || hold.state === state);
+      return pageById(holds, paging);
+    },
+  }),
+  route({
+    id: "settleHold",
+    method: "POST",
+    path: "/holds/{id}/settle",
+    summary: "Say what a call with an unknown outcome cost, and free the rest of its hold",
+    input: z.strictObject({ id: text, amount: typedMoney, note }),
+    output: recorded,
+    handle: async ({ id, amount, note }, { project }) => ({ receipt: await project.settleHold(id, amount, note) }),
+  }),
+];
