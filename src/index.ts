@@ -27,6 +27,7 @@ export type { AllocationTerms, Pools } from "./project/pools.js";
 export { type ConfigState, openProject, type Project, type ProjectOptions } from "./project/project.js";
 export type { Reports } from "./project/reports.js";
 export type { CallToolOptions, SpendOptions, ToolResult } from "./project/tools-calls.js";
+export type { AgentWork, Work } from "./project/work.js";
 export type { Allocation, ClosingStatement, LedgerIdentity } from "./receipts/allocation.js";
 export type { Outcome, Receipt } from "./receipts/receipt.js";
 export type { Hold } from "./tools/held-function.js";
@@ -37,3 +38,4 @@ export {
   ToolGate,
   type ToolGateOptions,
 } from "./tools/tool-gate.js";
+export type * from "./work/documents.js";

@@ -15,6 +15,7 @@ import { addPoolCommands } from "./commands/pool.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRunCommand } from "./commands/run.js";
 import { addStoreCommands } from "./commands/store.js";
+import { addWorkCommands } from "./commands/work.js";
 
 const program = new Command("chio")
   .description("A spend kernel for AI agents: it holds the worst case before a call, and signs a receipt after it.")
@@ -42,6 +43,7 @@ addApprovalCommands(program);
 addReceiptCommands(program);
 addPaymentCommands(program);
 addPoolCommands(program);
+addWorkCommands(program);
 addStoreCommands(program);
 
 // A reader such as `head` may leave before the output ends.

@@ -304,6 +304,10 @@ export const DEFAULT_EVALUATOR_MS = MINUTE_MS;
 export const MAX_EVALUATOR_MS = 30 * MINUTE_MS;
 /** Evaluator commands at once in one process, which shares its machine with them. */
 export const MAX_RUNNING_EVALUATORS = 8;
+/** A verdict is read before its sender is known, and is a few hashes long. */
+export const MAX_VERDICT_BYTES = 4 * KIB;
+/** Many blocks of any chain. */
+export const DEPLOYMENT_WAIT_MS = 3 * MINUTE_MS;
 
 // Payments
 

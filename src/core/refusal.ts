@@ -37,6 +37,7 @@ export const REFUSALS = {
   nonce_expired: { status: 403, retry: false },
   nonce_replayed: { status: 400, retry: false },
   work_invalid: { status: 400, retry: false },
+  work_undecided: { status: 502, retry: false },
   work_closed: { status: 400, retry: false },
   allocation_invalid: { status: 400, retry: false },
   settlement_refused: { status: 403, retry: false },

@@ -17,6 +17,7 @@ import { Payments } from "./payments.js";
 import type { Runtime } from "./runtime.js";
 import { type Located, locate } from "./store-finder.js";
 import { refuseToStartAfresh, resolveStore } from "./store-location.js";
+import { Work } from "./work.js";
 
 export interface ProjectOptions {
   /** Where `${NAME}` in the config is looked up. The default is `process.env`. */
@@ -42,6 +43,7 @@ export function openProject(directory = ".", options: ProjectOptions = {}): Prom
 export class Project extends Operator {
   readonly directory: string;
   readonly keys: KernelKeys;
+  readonly work: Work;
   readonly payments: Payments;
   readonly alerts: Alerts;
   /** @internal */
@@ -62,6 +64,7 @@ export class Project extends Operator {
     this.directory = file.directory;
     this.ledger = ledger;
     this.payments = new Payments(ledger, this.history, () => this.runtime());
+    this.work = new Work(ledger, () => this.runtime());
     this.keys = new KernelKeys(ledger, this.history, file.directory);
     this.alerts = new Alerts(ledger, () => this.file);
     this.file = file;

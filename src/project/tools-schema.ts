@@ -7,7 +7,7 @@ import { duration, flag, money, name, section } from "./config/fields.js";
 const word = z.union([z.string(), z.int(), z.boolean()], { error: "must be text; put it in quotes" }).transform(String);
 
 const COMMAND_FORM = "must be a list of the program and its arguments, like [npx, some-mcp-server]";
-const command = z.preprocess(
+export const command = z.preprocess(
   (typed) => (typeof typed === "string" && !/\s/.test(typed) ? [typed] : typed),
   z.array(word, { error: COMMAND_FORM }).refine(([program]) => program, COMMAND_FORM),
 );

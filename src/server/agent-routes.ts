@@ -11,6 +11,7 @@ import type { Runtime } from "../project/runtime.js";
 import { presentedCapability, presentedKey } from "./credentials.js";
 import { registerPurchaseRoutes } from "./payment-routes.js";
 import { registerAgentToolRoutes } from "./tool-routes.js";
+import { registerAgentWorkRoutes } from "./work-routes.js";
 
 const NO_BODY = Buffer.alloc(0);
 
@@ -48,6 +49,7 @@ export function registerAgentRoutes(app: FastifyInstance, project: Project, runt
   });
 
   registerAgentToolRoutes(app, project, runtime);
+  registerAgentWorkRoutes(app, runtime);
   registerPurchaseRoutes(app, runtime);
 
   app.all("/*", async (request, reply) => {

@@ -1,10 +1,9 @@
 import type { Command } from "commander";
-import { UsageError } from "../../core/errors.js";
-import { Refusal } from "../../core/refusal.js";
 import type { AllocationStatus } from "../../ledger/pool-status.js";
 import type { Pools } from "../../project/pools.js";
 import type { LedgerIdentity } from "../../receipts/allocation.js";
 import type { Receipt } from "../../receipts/receipt.js";
+import { readOne, readRecords } from "../json-file.js";
 import { examples, print, printJsonLines, printRecord, table } from "../output.js";
 import { withProject } from "../with-project.js";
 
@@ -107,27 +106,6 @@ async function printSigned(receipts: Iterable<Receipt> | AsyncIterable<Receipt>)
   for await (last of receipts) await print(JSON.stringify(last));
   const { allocation, summary } = last?.metadata?.ledger_event ?? {};
   console.error(allocation ? `${allocation.id}: ${summary}.` : `${summary}.`);
-}
-
-async function* readRecords(file: string): AsyncGenerator<unknown> {
-  const [{ readReceiptTexts }, { parseStrictJson }] = await Promise.all([
-    import("../receipt-file.js"),
-    import("../../core/json-document.js"),
-  ]);
-  for await (const { line, text } of readReceiptTexts(file)) {
-    try {
-      yield parseStrictJson(text);
-    } catch (error) {
-      throw error instanceof Refusal ? new UsageError(`${file}:${line}: ${error.message}`) : error;
-    }
-  }
-}
-
-async function readOne(file: string): Promise<unknown> {
-  const records: unknown[] = [];
-  for await (const record of readRecords(file)) if (records.push(record) > 1) break;
-  if (records.length === 1) return records[0];
-  throw new UsageError(`${file} ${records.length === 0 ? "is empty" : "holds more than one JSON object"}.`);
 }
 
 function allocationTable(allocations: AllocationStatus[]): string {

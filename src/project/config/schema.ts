@@ -12,6 +12,7 @@ import { DEFAULT_STORE } from "../paths.js";
 import { paymentsSchema } from "../payments-schema.js";
 import { parseStore } from "../store-location.js";
 import { toolsSchema } from "../tools-schema.js";
+import { workSchema } from "../work-schema.js";
 import { adminSchema } from "./admin-schema.js";
 import { alertsSchema } from "./alerts-schema.js";
 import { count, duration, flag, listOf, money, name, parsed, section } from "./fields.js";
@@ -49,6 +50,7 @@ export const configSchema = z.strictObject({
   models: section(z.string().min(1).max(MAX_NAME_LENGTH), modelSchema),
   tools: toolsSchema,
   payments: paymentsSchema,
+  work: workSchema,
   agents: section(name, agentSchema),
   guards: guardsSchema,
   run: runSchema,
