@@ -3,6 +3,7 @@ FROM node:22-bookworm AS build
 WORKDIR /opt/chio
 COPY package.json package-lock.json .npmrc tsconfig.json ./
 COPY src src
+COPY console console
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-bookworm-slim

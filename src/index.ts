@@ -25,6 +25,8 @@ export type {
 } from "./project/payments-calls.js";
 export type { AllocationTerms, Pools } from "./project/pools.js";
 export { type ConfigState, openProject, type Project, type ProjectOptions } from "./project/project.js";
+export { openRemoteProject, type RemoteOptions, type RemoteProject } from "./project/remote.js";
+export type { RemoteAgent } from "./project/remote-agent.js";
 export type { Reports } from "./project/reports.js";
 export type { CallToolOptions, SpendOptions, ToolResult } from "./project/tools-calls.js";
 export type { AgentWork, Work } from "./project/work.js";
