@@ -15,6 +15,9 @@ export type { AgentHandle } from "./project/agent-handle.js";
 export type { AlertStatus, Alerts } from "./project/alerts.js";
 export type { Child, ChildTerms } from "./project/delegation.js";
 export type { DescribedReceipt, History, ReceiptQuery } from "./project/history.js";
+export type { Market } from "./project/market.js";
+export { auditHint, type HintAudit } from "./project/market-audit.js";
+export type { ActivationTerms, ActiveListing, Counterparty, Discovery, FoundListing } from "./project/market-types.js";
 export type { Payments } from "./project/payments.js";
 export type {
   BuyOptions,

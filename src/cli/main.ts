@@ -9,6 +9,7 @@ import { addBudgetCommands } from "./commands/budgets.js";
 import { addConfigCommands } from "./commands/config.js";
 import { addGatewayCommands } from "./commands/gateway.js";
 import { addKeyCommands } from "./commands/keys.js";
+import { addMarketCommands } from "./commands/market.js";
 import { addPartnerCommands } from "./commands/partners.js";
 import { addPaymentCommands } from "./commands/payments.js";
 import { addPoolCommands } from "./commands/pool.js";
@@ -43,6 +44,7 @@ addApprovalCommands(program);
 addReceiptCommands(program);
 addPaymentCommands(program);
 addPoolCommands(program);
+addMarketCommands(program);
 addWorkCommands(program);
 addStoreCommands(program);
 

@@ -281,8 +281,10 @@ export const REPUTATION_PERIOD_MS = 6 * REPUTATION_HALF_LIFE_MS;
 export const BEHAVIOUR_PERIOD_MS = 14 * 24 * 60 * MINUTE_MS;
 /** Fewer hours with spending than a working day has say nothing of what is usual. */
 export const MIN_BEHAVIOUR_HOURS = 8;
-/** How often a gateway looks for unusual spending, and for listings that are due. */
-export const MARKET_ROUND_MS = MINUTE_MS;
+/** How often a running process looks for unusual spending. */
+export const BEHAVIOUR_ROUND_MS = MINUTE_MS;
+/** Time for a seller to count the longest log, between the end of a hint's period and its signature. */
+export const MAX_HINT_DELAY_SECONDS = 3600;
 
 // Verifiable work
 

@@ -11,6 +11,7 @@ import { recallSummary, rememberSummary, summarize } from "./config/summary.js";
 import { History } from "./history.js";
 import { KernelKeys } from "./kernel-keys.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
+import { Market } from "./market.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 import { Operator } from "./operator.js";
 import { Payments } from "./payments.js";
@@ -43,6 +44,7 @@ export function openProject(directory = ".", options: ProjectOptions = {}): Prom
 export class Project extends Operator {
   readonly directory: string;
   readonly keys: KernelKeys;
+  readonly market: Market;
   readonly work: Work;
   readonly payments: Payments;
   readonly alerts: Alerts;
@@ -65,6 +67,7 @@ export class Project extends Operator {
     this.ledger = ledger;
     this.payments = new Payments(ledger, this.history, () => this.runtime());
     this.work = new Work(ledger, () => this.runtime());
+    this.market = new Market(ledger, this.history, file.directory);
     this.keys = new KernelKeys(ledger, this.history, file.directory);
     this.alerts = new Alerts(ledger, () => this.file);
     this.file = file;

@@ -5,6 +5,7 @@ import type { LedgerIdentity } from "../../receipts/allocation.js";
 import type { Receipt } from "../../receipts/receipt.js";
 import { readOne, readRecords } from "../json-file.js";
 import { examples, print, printJsonLines, printRecord, table } from "../output.js";
+import { readOne, readRecords } from "../records.js";
 import { withProject } from "../with-project.js";
 
 const ID_ARGUMENT = ["<id>", "the allocation's id, or the start of it"] as const;
