@@ -3,7 +3,6 @@ import type { AllocationStatus } from "../../ledger/pool-status.js";
 import type { Pools } from "../../project/pools.js";
 import type { LedgerIdentity } from "../../receipts/allocation.js";
 import type { Receipt } from "../../receipts/receipt.js";
-import { readOne, readRecords } from "../json-file.js";
 import { examples, print, printJsonLines, printRecord, table } from "../output.js";
 import { readOne, readRecords } from "../records.js";
 import { withProject } from "../with-project.js";
