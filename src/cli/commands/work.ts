@@ -7,8 +7,8 @@ import { printable } from "../../core/text.js";
 import { isoTime } from "../../ledger/windows.js";
 import type { Agreement, WorkStatus } from "../../work/documents.js";
 import { parseCount } from "../arguments.js";
-import { readOne } from "../json-file.js";
 import { examples, print, printJsonLines, table } from "../output.js";
+import { readOne } from "../records.js";
 import { withProject } from "../with-project.js";
 
 const KEY_OPTION = ["--key-file <file>", "your private key, from chio partner keygen"] as const;
