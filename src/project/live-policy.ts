@@ -8,9 +8,10 @@ import { Provider } from "../models/gateway/provider.js";
 import { ModelTable } from "../models/routing/model-table.js";
 import { DEFAULT_URLS, type ProviderSettings } from "../models/settings.js";
 import type { ToolPolicy, ToolServer, ToolSettings } from "../tools/settings.js";
+import type { AlertSettings } from "./config/alerts-schema.js";
 import { ConfigFile } from "./config/file.js";
 import { checkProvider, withKnownUrls } from "./config/providers.js";
-import { describeMistakes, reveal } from "./config/reveal.js";
+import { describeMistakes, reveal, revealAlerts } from "./config/reveal.js";
 import type { Config, Mistake } from "./config/schema.js";
 import { WITHHELD } from "./config/secrets.js";
 import { paymentPolicyOf } from "./payments-policy.js";
@@ -24,6 +25,9 @@ export class LivePolicy implements PolicySource {
   guards = new PolicyGuards();
   tools: ToolPolicy = new Map();
   payments = paymentPolicyOf();
+  timezone = "UTC";
+  /** Absent too if this process lacks their secrets, in which case it leaves the alerts to others. */
+  alerts: AlertSettings | undefined;
   /** Called after each change of policy. */
   onChange = () => {};
   /** What keeps this process from using part of the policy, such as a variable that is not set. */
@@ -47,7 +51,8 @@ export class LivePolicy implements PolicySource {
   async #load(): Promise<void> {
     const { revision, policy } = await readPolicy(this.ledger);
     if (revision === this.revision) return;
-    if (JSON.stringify([policy.providers, policy.tools, policy.payments]).includes(WITHHELD)) await this.#readFile();
+    if (JSON.stringify([policy.providers, policy.tools, policy.payments, policy.alerts]).includes(WITHHELD))
+      await this.#readFile();
     const bought = Object.values(policy.tools ?? {}).some((tool) => tool.market)
       ? await (await import("./market-tools.js")).marketTools(this.ledger, policy.tools, this.file.directory)
       : [];
@@ -65,6 +70,8 @@ export class LivePolicy implements PolicySource {
     const unset: Mistake[] = [];
     this.payments = paymentPolicyOf(this.#reveal(policy.payments, this.#inFile.payments, ["payments"], unset), unset);
     this.mistakes.push(...unset);
+    this.timezone = policy.timezone;
+    this.alerts = policy.alerts && this.#alertSettings(policy.alerts);
     this.guards.close();
     this.guards = new PolicyGuards(policy.guards);
     this.revision = revision;
@@ -99,6 +106,13 @@ export class LivePolicy implements PolicySource {
     this.mistakes.push(...mistakes);
     if (mistakes.length > 0) return { settings, access: cannotCall(name, mistakes) };
     return { settings, access: accessOf(name, [settings, inFile], revealed, this.file) };
+  }
+
+  #alertSettings(stored: AlertSettings): AlertSettings | undefined {
+    const mistakes: Mistake[] = [];
+    const settings = revealAlerts(stored, this.#inFile.alerts, this.file.environment, mistakes);
+    this.mistakes.push(...mistakes);
+    return mistakes.length === 0 ? settings : undefined;
   }
 
   #reveal<Entry>(stored: Entry, inFile: Entry | undefined, path: string[], mistakes: Mistake[]): Entry {

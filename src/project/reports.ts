@@ -1,6 +1,8 @@
-import type { Forecast } from "../evidence/reports/forecast.js";
+import type { InvoiceReport } from "../evidence/invoices/compare.js";
+import type { Forecast, ForecastQuery } from "../evidence/reports/forecast.js";
 import type { SpendQuery, SpendReport } from "../evidence/reports/spend.js";
 import type { Ledger } from "../ledger/ledger.js";
+import type { InvoiceOptions } from "./reports-invoice.js";
 import { readPolicy } from "./stored-policy.js";
 
 /** Where the money went. Days and hours are those of the config's time zone. */
@@ -17,8 +19,13 @@ export class Reports {
     return spendReport(this.#ledger, (await readPolicy(this.#ledger)).policy.timezone, query);
   }
 
-  /** When each budget of the config will run out, at its recent pace. */
-  async forecasts(): Promise<Forecast[]> {
-    return (await import("../evidence/reports/forecast.js")).forecasts(this.#ledger);
+  /** When each budget of the config will run out, at its recent pace. The soonest comes first. */
+  async forecasts(query: ForecastQuery = {}): Promise<Forecast[]> {
+    return (await import("../evidence/reports/forecast.js")).forecasts(this.#ledger, query);
+  }
+
+  /** Compares the contents of a provider's cost export with the receipts, by UTC day and model. */
+  async invoice(contents: string | Uint8Array, options: InvoiceOptions = {}): Promise<InvoiceReport> {
+    return (await import("./reports-invoice.js")).invoiceReport(this.#ledger, Buffer.from(contents), options);
   }
 }

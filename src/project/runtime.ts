@@ -1,12 +1,16 @@
 import { withDeadline } from "../core/deadline.js";
+import { LAST_ALERTS_MS } from "../core/limits.js";
 import { BearerKeys } from "../kernel/bearer-keys.js";
 import { Kernel } from "../kernel/kernel.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { ModelGateway } from "../models/gateway/gateway.js";
 import { HeldFunctions } from "../tools/held-function.js";
 import { McpGateway } from "../tools/mcp/gateway.js";
+import { Background } from "./background.js";
+import { choresOf } from "./chores.js";
 import type { ConfigFile } from "./config/file.js";
 import { LivePolicy } from "./live-policy.js";
+import { Log } from "./log.js";
 import { PaymentLoader } from "./payments-loader.js";
 import { VERSION } from "./version.js";
 
@@ -18,10 +22,13 @@ export class Runtime {
   readonly mcp: McpGateway;
   readonly functions: HeldFunctions;
   readonly payments: PaymentLoader;
+  readonly #background: Background;
 
   private constructor(
     ledger: Ledger,
     readonly policy: LivePolicy,
+    directory: string,
+    readonly log: Log,
   ) {
     this.kernel = new Kernel(ledger, policy);
     this.keys = new BearerKeys(ledger);
@@ -34,12 +41,13 @@ export class Runtime {
       this.payments.follow();
     };
     policy.onChange();
+    this.#background = new Background(choresOf(ledger, policy, directory, log), log);
   }
 
   static async start(ledger: Ledger, file: ConfigFile): Promise<Runtime> {
     const policy = new LivePolicy(ledger, file);
     await policy.refresh();
-    return new Runtime(ledger, policy);
+    return new Runtime(ledger, policy, file.directory, new Log(file.environment));
   }
 
   /** Lets calls in flight finish for up to `drainMs`. The rest are broken off, and recorded as unknown. */
@@ -48,6 +56,7 @@ export class Runtime {
     await this.breakOff();
     await this.kernel.drain();
     await this.kernel.stop();
+    await this.#background.stop("alerts", LAST_ALERTS_MS);
     this.policy.guards.close();
   }
 

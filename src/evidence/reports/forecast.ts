@@ -15,6 +15,12 @@ export interface Forecast {
   runs_out_at?: string;
 }
 
+export interface ForecastQuery {
+  /** Only this budget. */
+  agent?: string;
+  limit?: number;
+}
+
 /** A budget that would outlast this is not running out in any useful sense. */
 const HORIZON_MS = 10 * 365 * DAY_MS;
 
@@ -34,14 +40,16 @@ export async function configuredAccounts(ledger: Ledger): Promise<Account[]> {
 }
 
 /** When each budget of the config will run out, if its family goes on spending as it has. */
-export async function forecasts(ledger: Ledger): Promise<Forecast[]> {
+export async function forecasts(ledger: Ledger, { agent, limit }: ForecastQuery): Promise<Forecast[]> {
   const nowMs = Date.now();
   const found: Forecast[] = [];
   for (const account of await configuredAccounts(ledger)) {
+    if (agent !== undefined && account.agent.id !== agent) continue;
     found.push(forecastOf(account, await paceOf(ledger, account.agent, nowMs), nowMs));
     await nextTurn();
   }
-  return found;
+  const endOf = ({ runs_out_at }: Forecast) => (runs_out_at ? Date.parse(runs_out_at) : Number.MAX_SAFE_INTEGER);
+  return found.sort((a, b) => endOf(a) - endOf(b) || Number(b.per_day) - Number(a.per_day)).slice(0, limit);
 }
 
 /** Units a millisecond, over the last week, or over the last period or the budget's life where that is shorter. */

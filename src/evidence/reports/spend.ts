@@ -19,6 +19,8 @@ export interface SpendQuery {
   until?: Date;
   /** Only this agent and its descendants. */
   agent?: string;
+  /** Keeps this many of the dearest agents, models or sessions, and sums the rest under an empty name. */
+  top?: number;
 }
 
 export interface SpendTotals {
@@ -61,12 +63,15 @@ export async function spendReport(ledger: Ledger, timezone: string, query: Spend
   for await (const sums of partialSums(ledger, { timezone, columns, period, grain: isHourly ? "quarter" : "day" })) {
     for (const sum of sums) {
       if (family && !family.has(sum.agent)) continue;
-      const labels = labelers.map((labelOf) => labelOf(sum));
-      const key = JSON.stringify(labels);
-      groups.set(key, addCounts(groups.get(key) ?? { labels, startMs: startOf(by, labels), ...NO_COUNTS }, sum));
+      addTo(
+        groups,
+        by,
+        labelers.map((labelOf) => labelOf(sum)),
+        sum,
+      );
     }
   }
-  const sorted = [...groups.values()].sort(
+  const sorted = withTop([...groups.values()], by, query.top).sort(
     (a, b) => a.startMs - b.startMs || b.spent - a.spent || (`${a.labels}` < `${b.labels}` ? -1 : 1),
   );
   return {
@@ -82,8 +87,33 @@ export async function spendReport(ledger: Ledger, timezone: string, query: Spend
   };
 }
 
+function addTo(groups: Map<string, Group>, by: Grouping[], labels: string[], counts: Counts): void {
+  const key = JSON.stringify(labels);
+  groups.set(key, addCounts(groups.get(key) ?? { labels, startMs: startOf(by, labels), ...NO_COUNTS }, counts));
+}
+
+function withTop(groups: Group[], by: Grouping[], top: number | undefined): Group[] {
+  if (top === undefined) return groups;
+  const kept = by.map((grouping, index) => {
+    if (COLUMN_OF[grouping] === "start_ms") return undefined;
+    const totals = new Map<string | undefined, number>();
+    for (const { labels, spent } of groups) totals.set(labels[index], (totals.get(labels[index]) ?? 0) + spent);
+    return new Map([...totals].sort((a, b) => b[1] - a[1]).slice(0, top));
+  });
+  const merged = new Map<string, Group>();
+  for (const group of groups) {
+    addTo(
+      merged,
+      by,
+      group.labels.map((label, index) => (kept[index]?.has(label) === false ? "" : label)),
+      group,
+    );
+  }
+  return [...merged.values()];
+}
+
 /** A model by the name that was called, and anything else by its whole resource. */
-export function modelOf(resource: string): string {
+function modelOf(resource: string): string {
   const prefix = `/${MODELS_SERVER}/`;
   return resource.startsWith(prefix) ? resource.slice(prefix.length) : resource;
 }

@@ -1,0 +1,99 @@
+import { Refusal } from "../../core/refusal.js";
+import { MODELS_SERVER, parseResource } from "../../core/resource.js";
+import type { Ledger } from "../../ledger/ledger.js";
+import { holds, policies } from "../../ledger/rows.js";
+import { contains, SLOT_MS, type Window } from "../../ledger/windows.js";
+import { vendorOf } from "../../models/pricing/catalogue.js";
+import { ModelTable } from "../../models/routing/model-table.js";
+import type { ModelSettings, ProviderSettings } from "../../models/settings.js";
+import { resourceOf } from "../../receipts/describe.js";
+import { DAY_MS, partialSums } from "../reports/sums.js";
+
+export interface ModelConfig {
+  providers: Record<string, ProviderSettings>;
+  models: Record<string, ModelSettings>;
+}
+
+/** Where a name led when it was called. */
+interface Destination {
+  /** The provider's own name for the model. */
+  model: string;
+  /** Absent if the price catalogue has dropped the model since. */
+  provider?: string;
+  vendor?: string;
+}
+
+/** What the ledger has of one model on one UTC day. Several can be for the same. */
+export interface Recorded extends Destination {
+  dayMs: number;
+  spent: number;
+  /** The part of `spent` in the day's last quarter of an hour. */
+  spentLate: number;
+  held: number;
+}
+
+export interface RecordSource {
+  ledger: Ledger;
+  timezone: string;
+  /** Fills in the providers' URLs, by which their vendors are known. */
+  expand(config: ModelConfig): ModelConfig;
+}
+
+export async function recordedOn(source: RecordSource, days: number[]): Promise<Recorded[]> {
+  const { ledger, timezone } = source;
+  const destinationOf = destinations(source);
+  const recorded: Recorded[] = [];
+  const add = async (dayMs: number, resource: string, policyHash: string, amounts: Partial<Recorded>) => {
+    const { server, tool = "" } = parseResource(resource) ?? {};
+    if (server !== MODELS_SERVER) return;
+    recorded.push({ ...(await destinationOf(policyHash, tool)), dayMs, spent: 0, spentLate: 0, held: 0, ...amounts });
+  };
+  const addSpend = async (dayMs: number, period: Window, as: "spent" | "spentLate") => {
+    for await (const sums of partialSums(ledger, {
+      timezone,
+      columns: ["resource", "policy_hash"],
+      period,
+      grain: "day",
+    })) {
+      for (const sum of sums) if (sum.spent !== 0) await add(dayMs, sum.resource, sum.policy_hash, { [as]: sum.spent });
+    }
+  };
+
+  const unsettled = await ledger.read(({ books }) => books.select(holds));
+  for (const dayMs of days) {
+    const day = { startMs: dayMs, endMs: dayMs + DAY_MS };
+    await addSpend(dayMs, day, "spent");
+    await addSpend(dayMs, { ...day, startMs: day.endMs - SLOT_MS }, "spentLate");
+    for (const { atMs, subject, exposure } of unsettled) {
+      if (contains(day, atMs)) await add(dayMs, resourceOf(subject), subject.policy_hash, { held: exposure });
+    }
+  }
+  return recorded;
+}
+
+/** A name such as `default` is looked up in the config that was in force for the call. */
+function destinations({ ledger, expand }: RecordSource): (policyHash: string, name: string) => Promise<Destination> {
+  const known = new Map<string, Destination>();
+  return async (policyHash, name) => {
+    const key = `${policyHash} ${name}`;
+    const destination =
+      known.get(key) ??
+      destinationIn(
+        expand(await ledger.read(({ books }) => books.require(policies, policyHash).document as ModelConfig)),
+        name,
+      );
+    known.set(key, destination);
+    return destination;
+  };
+}
+
+function destinationIn({ providers, models }: ModelConfig, name: string): Destination {
+  try {
+    const { provider, model } = new ModelTable(providers, models).explain(name);
+    const settings = providers[provider];
+    return { provider, model, vendor: settings && vendorOf(settings) };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { model: models[name]?.model ?? name };
+  }
+}
