@@ -2,6 +2,7 @@
 
 export { UsageError } from "./core/errors.js";
 export { REFUSALS, Refusal, type RefusalCode } from "./core/refusal.js";
+export type { InvoiceReport, InvoiceRow } from "./evidence/invoices/compare.js";
 export type { Forecast } from "./evidence/reports/forecast.js";
 export type { SpendQuery, SpendReport, SpendRow } from "./evidence/reports/spend.js";
 export type { Capability } from "./grants/capability.js";
@@ -31,6 +32,7 @@ export { type ConfigState, openProject, type Project, type ProjectOptions } from
 export { openRemoteProject, type RemoteOptions, type RemoteProject } from "./project/remote.js";
 export type { RemoteAgent } from "./project/remote-agent.js";
 export type { Reports } from "./project/reports.js";
+export type { InvoiceOptions } from "./project/reports-invoice.js";
 export type { CallToolOptions, SpendOptions, ToolResult } from "./project/tools-calls.js";
 export type { AgentWork, Work } from "./project/work.js";
 export type { Allocation, ClosingStatement, LedgerIdentity } from "./receipts/allocation.js";

@@ -1,12 +1,14 @@
-import { stringify } from "csv-stringify/sync";
 import { CURRENCY, formatAmount } from "../core/money.js";
+import { headOf } from "../ledger/rules/log.js";
 import type { Project } from "../project/project.js";
 import { describeVerdict, resourceOf } from "../receipts/describe.js";
 import { outcomeOf, type Receipt, shortIdOf, spentBy } from "../receipts/receipt.js";
+import { type CsvAmount, type CsvCell, csvLines } from "./csv.js";
 import { print } from "./output.js";
+import { Progress } from "./progress.js";
 import { agentOf, timeOf } from "./receipt-views.js";
 
-const CSV_COLUMNS: Record<string, (receipt: Receipt) => string | Amount | undefined> = {
+const CSV_COLUMNS: Record<string, (receipt: Receipt) => CsvCell> = {
   id: ({ id }) => id,
   short_id: shortIdOf,
   time: timeOf,
@@ -23,9 +25,17 @@ const CSV_COLUMNS: Record<string, (receipt: Receipt) => string | Amount | undefi
   verdict: describeVerdict,
 };
 
-export async function exportReceipts({ history }: Project, format: "jsonl" | "csv"): Promise<void> {
+export async function exportReceipts({ history, ledger }: Project, format: "jsonl" | "csv"): Promise<void> {
   if (format === "csv") await print(Object.keys(CSV_COLUMNS).join(","));
-  for await (const page of history.export()) await print(format === "csv" ? csvRows(page) : page.join("\n"));
+  // On a terminal, the receipts themselves show progress.
+  const progress = process.stdout.isTTY
+    ? undefined
+    : new Progress("receipts", (await ledger.read(headOf)).receiptCount);
+  for await (const page of history.export()) {
+    await print(format === "csv" ? csvRows(page) : page.join("\n"));
+    progress?.advance(page.length);
+  }
+  progress?.end();
 }
 
 function csvRows(page: string[]): string {
@@ -33,15 +43,9 @@ function csvRows(page: string[]): string {
     const receipt: Receipt = JSON.parse(json);
     return Object.values(CSV_COLUMNS).map((cell) => cell(receipt));
   });
-  // A spreadsheet must not run an agent's text as a formula. A negative amount is ours, and stays a number.
-  const cast = {
-    object: ({ units }: Record<string, unknown>) => ({ value: formatAmount(Number(units)), escape_formulas: false }),
-  };
-  return stringify(rows, { escape_formulas: true, quoted_match: /[\r;\t]/, eof: false, cast });
+  return csvLines(rows);
 }
 
-type Amount = { units: number };
-
-function amountOf(units: number | undefined): Amount | undefined {
-  return units === undefined ? undefined : { units };
+function amountOf(units: number | undefined): CsvAmount | undefined {
+  return units === undefined ? undefined : { amount: formatAmount(units) };
 }

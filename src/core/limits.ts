@@ -240,6 +240,10 @@ export const MAX_HOURLY_REPORT_DAYS = 32;
 export const FORECAST_BASIS_MS = 7 * 24 * 60 * MINUTE_MS;
 /** Years of daily rows for hundreds of projects and models. An invoice is read whole. */
 export const MAX_INVOICE_BYTES = 64 * MIB;
+/** Three years. A longer span is a mistyped date. */
+export const MAX_INVOICE_DAYS = 1100;
+/** Room for about 250,000 more receipts. */
+export const MIN_FREE_DISK_BYTES = 1024 * MIB;
 /** How long a webhook may take to answer. Standard Webhooks advises 15 to 30 seconds. */
 export const ALERT_ANSWER_MS = 15 * SECOND_MS;
 /** How long an alert is left to the gateway that is sending it. It outlasts the answer and a wait for the store. */
