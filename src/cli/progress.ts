@@ -2,27 +2,28 @@
 const QUIET_MS = 1000;
 const PAUSE_MS = { terminal: 200, log: 5000 };
 
-/** Says on standard error how far a long job has come. */
+/** Says on standard error how many receipts a long job has been through. */
 export class Progress {
-  readonly #stream: NodeJS.WriteStream;
   #count = 0;
   #nextMs = Date.now() + QUIET_MS;
   #hasSpoken = false;
 
   constructor(
     private readonly what: string,
-    private readonly total: number,
-    stream: NodeJS.WriteStream = process.stderr,
-  ) {
-    this.#stream = stream;
-  }
+    private readonly total = 0,
+    private readonly stream: NodeJS.WriteStream = process.stderr,
+  ) {}
 
   advance(count: number): void {
-    this.#count += count;
+    this.reach(this.#count + count);
+  }
+
+  reach(count: number): void {
+    this.#count = count;
     if (Date.now() < this.#nextMs) return;
-    this.#nextMs = Date.now() + PAUSE_MS[this.#stream.isTTY ? "terminal" : "log"];
+    this.#nextMs = Date.now() + PAUSE_MS[this.stream.isTTY ? "terminal" : "log"];
     this.#hasSpoken = true;
-    this.#say(this.#stream.isTTY ? "" : "\n");
+    this.#say(this.stream.isTTY ? "" : "\n");
   }
 
   end(): void {
@@ -32,7 +33,22 @@ export class Progress {
   #say(ending: string): void {
     const total = Math.max(this.total, this.#count);
     const [done, all] = [this.#count, total].map((count) => count.toLocaleString("en-US"));
-    const line = `chio: ${done} of ${all} ${this.what} (${Math.floor((100 * this.#count) / total)}%)`;
-    this.#stream.write(`${this.#stream.isTTY ? "\r" : ""}${line}${ending}`);
+    const share = `${done} of ${all} ${this.what} (${Math.floor((100 * this.#count) / total)}%)`;
+    this.stream.write(
+      `${this.stream.isTTY ? "\r" : ""}chio: ${this.total > 0 ? share : `${done} ${this.what}`}${ending}`,
+    );
+  }
+}
+
+/** Runs a job that tells how many receipts it has been through so far. */
+export async function withProgress<Result>(
+  job: (onProgress: (done: number) => void) => Promise<Result>,
+  total?: number,
+): Promise<Result> {
+  const progress = new Progress("receipts", total);
+  try {
+    return await job((done) => progress.reach(done));
+  } finally {
+    progress.end();
   }
 }

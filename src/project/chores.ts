@@ -1,12 +1,13 @@
-import { ROLLUP_BACKLOG } from "../core/limits.js";
+import { BEHAVIOUR_ROUND_MS, ROLLUP_BACKLOG } from "../core/limits.js";
 import type { Ledger } from "../ledger/ledger.js";
 import { headOf } from "../ledger/rules/log.js";
 import type { Chore } from "./background.js";
+import type { ConfigFile } from "./config/file.js";
 import type { LivePolicy } from "./live-policy.js";
 import type { Log } from "./log.js";
 
 /** What every process that makes calls does besides. Each chore loads its modules once it has work. */
-export function choresOf(ledger: Ledger, policy: LivePolicy, directory: string, log: Log): Record<string, Chore> {
+export function choresOf(ledger: Ledger, policy: LivePolicy, file: ConfigFile, log: Log): Record<string, Chore> {
   /** An idle gateway has no call to tell it of a new policy. */
   async function currentHead() {
     const head = await ledger.read(headOf);
@@ -15,6 +16,7 @@ export function choresOf(ledger: Ledger, policy: LivePolicy, directory: string, 
   }
 
   let rolledUpThrough = 0;
+  let behaviourDueMs = Date.now() + BEHAVIOUR_ROUND_MS;
   return {
     async rollups(signal) {
       const { receiptCount } = await currentHead();
@@ -22,9 +24,19 @@ export function choresOf(ledger: Ledger, policy: LivePolicy, directory: string, 
       await (await import("../evidence/reports/rollups.js")).updateRollups(ledger, policy.timezone, signal);
       rolledUpThrough = receiptCount;
     },
+    async behaviour(signal) {
+      if (Date.now() < behaviourDueMs) return;
+      behaviourDueMs = Date.now() + BEHAVIOUR_ROUND_MS;
+      await (await import("./market-behaviour.js")).flagDepartures(ledger, { signal });
+    },
     async alerts(signal) {
       const settings = policy.alerts;
-      if (settings) await (await import("./alert-sender.js")).sendAlerts({ ledger, directory, log }, settings, signal);
+      if (settings)
+        await (await import("./alert-sender.js")).sendAlerts(
+          { ledger, directory: file.directory, log },
+          settings,
+          signal,
+        );
     },
   };
 }

@@ -25,6 +25,7 @@ export class LivePolicy implements PolicySource {
   guards = new PolicyGuards();
   tools: ToolPolicy = new Map();
   payments = paymentPolicyOf();
+  work: Config["work"];
   timezone = "UTC";
   /** Absent too if this process lacks their secrets, in which case it leaves the alerts to others. */
   alerts: AlertSettings | undefined;
@@ -70,6 +71,7 @@ export class LivePolicy implements PolicySource {
     const unset: Mistake[] = [];
     this.payments = paymentPolicyOf(this.#reveal(policy.payments, this.#inFile.payments, ["payments"], unset), unset);
     this.mistakes.push(...unset);
+    this.work = policy.work;
     this.timezone = policy.timezone;
     this.alerts = policy.alerts && this.#alertSettings(policy.alerts);
     this.guards.close();

@@ -13,6 +13,7 @@ import { LivePolicy } from "./live-policy.js";
 import { Log } from "./log.js";
 import { PaymentLoader } from "./payments-loader.js";
 import { VERSION } from "./version.js";
+import { WorkLoader } from "./work-loader.js";
 
 /** Everything that makes calls. A process that only reads or administers the ledger never loads it. */
 export class Runtime {
@@ -22,12 +23,13 @@ export class Runtime {
   readonly mcp: McpGateway;
   readonly functions: HeldFunctions;
   readonly payments: PaymentLoader;
+  readonly work: WorkLoader;
   readonly #background: Background;
 
   private constructor(
     ledger: Ledger,
     readonly policy: LivePolicy,
-    directory: string,
+    file: ConfigFile,
     readonly log: Log,
   ) {
     this.kernel = new Kernel(ledger, policy);
@@ -36,18 +38,19 @@ export class Runtime {
     this.mcp = new McpGateway(this.kernel, () => policy.tools, { name: "chio", version: VERSION });
     this.functions = new HeldFunctions(this.kernel, () => policy.tools);
     this.payments = new PaymentLoader(ledger, this.kernel, policy);
+    this.work = new WorkLoader(ledger, this, file);
     policy.onChange = () => {
       this.mcp.servers.follow(policy.tools);
       this.payments.follow();
     };
     policy.onChange();
-    this.#background = new Background(choresOf(ledger, policy, directory, log), log);
+    this.#background = new Background(choresOf(ledger, policy, file, log), log);
   }
 
   static async start(ledger: Ledger, file: ConfigFile): Promise<Runtime> {
     const policy = new LivePolicy(ledger, file);
     await policy.refresh();
-    return new Runtime(ledger, policy, file.directory, new Log(file.environment));
+    return new Runtime(ledger, policy, file, new Log(file.environment));
   }
 
   /** Lets calls in flight finish for up to `drainMs`. The rest are broken off, and recorded as unknown. */
@@ -63,6 +66,6 @@ export class Runtime {
   async breakOff(): Promise<void> {
     this.kernel.cancelWaiting();
     this.functions.close();
-    await Promise.all([this.models.close(), this.mcp.servers.close(), this.payments.close()]);
+    await Promise.all([this.models.close(), this.mcp.servers.close(), this.payments.close(), this.work.close()]);
   }
 }

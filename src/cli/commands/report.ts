@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { GROUPINGS, type Grouping } from "../../evidence/reports/groupings.js";
 import { examples } from "../output.js";
 import { withProject } from "../with-project.js";
+import { addComptrollerCommand } from "./comptroller.js";
 
 const BY_AGENT: Grouping[] = ["agent"];
 
@@ -52,6 +53,8 @@ export function addReportCommands(program: Command): void {
       const { showInvoice } = await import("../report-views.js");
       await withProject(command, (project) => showInvoice(project, file, options));
     });
+
+  addComptrollerCommand(report);
 }
 
 function withFormats(command: Command): Command {

@@ -2,7 +2,7 @@ import { messageOf, UsageError } from "../../core/errors.js";
 import { Refusal } from "../../core/refusal.js";
 import type { Environment } from "../../project/config/environment.js";
 import { ConfigFile } from "../../project/config/file.js";
-import { checkPrices, type LoadedConfig } from "../../project/config/load.js";
+import { checkPrices } from "../../project/config/load.js";
 import { LivePolicy } from "../../project/live-policy.js";
 import { Project } from "../../project/project.js";
 import { type Finding, findingsOf } from "./finding.js";
@@ -55,9 +55,7 @@ async function checkPolicy({ ledger, file, configState }: Project): Promise<Find
   ];
 }
 
-async function orProblem<Result extends LoadedConfig | Project | void>(
-  attempt: Promise<Result>,
-): Promise<Result | Error> {
+async function orProblem<Result>(attempt: Promise<Result>): Promise<Result | Error> {
   try {
     return await attempt;
   } catch (error) {
