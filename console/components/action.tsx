@@ -41,7 +41,11 @@ function Dialog({ label, title, tone, children, run, done, show }: ActionProps<u
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const [state, setState] = useState<{ isBusy?: boolean; problem?: string; result?: unknown }>({});
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    // If the session ends meanwhile, the question must not come back after the next sign-in.
+    return () => opened.set(undefined);
+  }, []);
   const close = () => dialog.current?.close();
 
   async function submit(form: HTMLFormElement) {

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { Money } from "./values.js";
+import { Rounded } from "./values.js";
 
 export interface Bar {
   key: string;
@@ -62,22 +62,23 @@ export function Chart({ bars, label }: { bars: Bar[]; label: string }) {
           </div>
         ))}
       </div>
-      {shown && <Tip bar={shown} side={(chosen ?? 0) > last / 2 ? "left" : "right"} />}
+      {shown && <Tip bar={shown} index={chosen ?? 0} count={bars.length} />}
     </div>
   );
 }
 
-/** It sits on the far side, so that it never hides its own bar. */
-function Tip({ bar, side }: { bar: Bar; side: "left" | "right" }) {
+/** It sits beside its bar, on the side with more room. */
+function Tip({ bar, index, count }: { bar: Bar; index: number; count: number }) {
+  const [side, barsBefore] = index < count / 2 ? ["left", index + 1] : ["right", count - index];
   return (
-    <div class="tip" style={{ [side]: 0 }} aria-hidden="true">
+    <div class="tip" style={{ [side]: `min(${(100 * barsBefore) / count}%, 100% - 220px)` }} aria-hidden="true">
       <strong>{bar.title}</strong>
       {bar.parts.length === 0 && <p class="muted">Nothing was spent.</p>}
       {bar.parts.map(({ kind, label, amount }) => (
         <p key={kind}>
           <span class={`swatch ${kind}`} />
           {label}
-          <Money amount={amount} />
+          <Rounded amount={amount} />
         </p>
       ))}
     </div>

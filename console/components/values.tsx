@@ -12,6 +12,19 @@ export function Money({ amount, currency = "USD" }: { amount: string; currency?:
   );
 }
 
+/** Below this, cents would say too little. */
+const SMALL = 0.1;
+
+/** To the cent, for totals that are read side by side. The exact amount is a hover away. */
+export function Rounded({ amount }: { amount: string }) {
+  const dollars = Number(amount);
+  return (
+    <span title={`USD ${amount}`}>
+      <Money amount={Math.abs(dollars) < SMALL ? amount : dollars.toFixed(2)} />
+    </span>
+  );
+}
+
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const ABSOLUTE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 const UNITS = [

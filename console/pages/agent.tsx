@@ -13,6 +13,7 @@ import {
   Notice,
   PageHeader,
   type Place,
+  Rounded,
   Stat,
   Stats,
   Table,
@@ -21,7 +22,7 @@ import {
 import { Freeze, NewKey, Revoke, TopUp, Unfreeze } from "./budget-actions.js";
 import { BUDGET_LEGEND, BudgetState, Terms } from "./budget-parts.js";
 import { RECEIPT_COLUMNS } from "./receipts.js";
-import { Pace, RunsOut, SpendOverTime, useForecasts } from "./spend.js";
+import { RunsOut, SpendOverTime, useForecasts } from "./spend.js";
 
 const LATEST_RECEIPTS = 8;
 
@@ -86,7 +87,7 @@ function Figures({ budget }: { budget: Budget }) {
         <Stat label="Spent" hint={countOf(calls, "call") + (max_calls === undefined ? "" : ` of ${max_calls}`)}>
           <Money amount={spent} />
         </Stat>
-        <Stat label="Held" hint="For calls not yet closed">
+        <Stat label="Held" hint="Open or unknown">
           <Money amount={held} />
         </Stat>
         <Stat
@@ -104,7 +105,7 @@ function Figures({ budget }: { budget: Budget }) {
             label="Runs out"
             hint={
               <>
-                at <Pace forecast={forecast} /> a day
+                at <Rounded amount={forecast.per_day} /> a day
               </>
             }
           >

@@ -1,3 +1,4 @@
+import { printable } from "../../src/core/text.js";
 import type { ApprovalStatus } from "../../src/ledger/status.js";
 import {
   Action,
@@ -46,7 +47,9 @@ function Approvals() {
 }
 
 function Approval({ approval }: { approval: ApprovalStatus }) {
-  const { id, agent, resource, amount, purpose, parameters, parked_at, expires_at } = approval;
+  const { id, agent, amount, parameters, parked_at, expires_at } = approval;
+  // The agent chose these, and a direction mark in them could rearrange the amount beside them.
+  const [resource, purpose] = [printable(approval.resource), printable(approval.purpose)];
   const call = (
     <>
       {agent} asks to spend up to <Money amount={amount} /> on {resource}.
@@ -93,7 +96,13 @@ function Approval({ approval }: { approval: ApprovalStatus }) {
         />
         <figure>
           <figcaption>Parameters</figcaption>
-          <Json value={parameters} />
+          {Object.keys(parameters).length > 0 ? (
+            <Json value={parameters} />
+          ) : (
+            <p>
+              None are on record. A tool's arguments are kept only with <code>record_arguments</code>.
+            </p>
+          )}
         </figure>
       </div>
     </Card>

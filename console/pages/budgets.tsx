@@ -10,10 +10,10 @@ import {
   Empty,
   Icon,
   linkTo,
-  Money,
   PagedTable,
   PageHeader,
   type Place,
+  Rounded,
   Search,
   Stat,
   Stats,
@@ -48,9 +48,9 @@ function Budgets({ search = "" }: { search?: string }) {
   const columns: Column<BudgetLine>[] = [
     { title: "Agent", kind: "main", cell: (line) => <Branch line={line} toggle={query.search ? undefined : toggle} /> },
     { title: "Use", kind: "bar", cell: ({ spent, held, limit }) => <Meter spent={spent} held={held} of={limit} /> },
-    { title: "Spent", kind: "number", cell: ({ spent }) => <Money amount={spent} /> },
-    { title: "Held", kind: "number", cell: ({ held }) => <Money amount={held} /> },
-    { title: "Free", kind: "number", cell: ({ available }) => <Money amount={available} /> },
+    { title: "Spent", kind: "number", cell: ({ spent }) => <Rounded amount={spent} /> },
+    { title: "Held", kind: "number", cell: ({ held }) => <Rounded amount={held} /> },
+    { title: "Free", kind: "number", cell: ({ available }) => <Rounded amount={available} /> },
     { title: "Actions", kind: "shortcut", cell: (line) => <TopUp budget={line} /> },
   ];
   const empty = (
@@ -115,18 +115,18 @@ function Glance() {
         label="Spent in 24 hours"
         hint={total && link("spend", `${countOf(total.calls, "call")}, ${total.refused} refused`)}
       >
-        {total && <Money amount={total.spent} />}
+        {total && <Rounded amount={total.spent} />}
       </Stat>
       <Stat label="Held in flight" hint={open && countOf(open.count, "open call")}>
-        {open && <Money amount={open.amount} />}
+        {open && <Rounded amount={open.amount} />}
       </Stat>
       <Stat
-        label="Held, outcome unknown"
+        label="Unknown holds"
         hint={
           unknown?.count ? link("holds", `Settle ${countOf(unknown.count, "hold")}`) : unknown && "Nothing to settle"
         }
       >
-        {unknown && <Money amount={unknown.amount} />}
+        {unknown && <Rounded amount={unknown.amount} />}
       </Stat>
       <Stat
         label="Awaiting approval"

@@ -1,4 +1,5 @@
-import type { HoldStatus } from "../../src/ledger/status.js";
+import { printable } from "../../src/core/text.js";
+import type { ListedHold } from "../../src/server/admin/routes/holds.js";
 import {
   Action,
   AgentLink,
@@ -27,13 +28,13 @@ export const holdsPage: ConsolePage = {
   waiting: ({ unknown_holds }) => unknown_holds.count,
 };
 
-const COLUMNS: Column<HoldStatus>[] = [
+const COLUMNS: Column<ListedHold>[] = [
   {
     title: "Call",
     kind: "main",
     cell: ({ id, resource, state }) => (
       <>
-        <span class="name">{resource}</span>
+        <span class="name">{printable(resource)}</span>
         <small>{state === "unknown" ? <ReceiptLink id={id} /> : <Id id={id} />}</small>
       </>
     ),
@@ -41,11 +42,13 @@ const COLUMNS: Column<HoldStatus>[] = [
   { title: "Agent", cell: ({ agent }) => <AgentLink name={agent} /> },
   { title: "Taken", cell: ({ taken_at }) => <Time at={taken_at} /> },
   { title: "Held", kind: "number", cell: ({ amount }) => <Money amount={amount} /> },
+  // An open hold can be stuck too, if the tool that it was reserved for never reports.
+  { title: "Actions", kind: "actions", cell: (hold) => hold.can_settle && <Settle hold={hold} /> },
 ];
 
 function Holds() {
-  const unknown = usePaged<HoldStatus>("/holds", { state: "unknown" });
-  const open = usePaged<HoldStatus>("/holds", { state: "open" });
+  const unknown = usePaged<ListedHold>("/holds", { state: "unknown" });
+  const open = usePaged<ListedHold>("/holds", { state: "open" });
   return (
     <>
       <PageHeader
@@ -55,7 +58,7 @@ function Holds() {
       <Card title="Outcome unknown">
         <PagedTable
           paged={unknown}
-          columns={[...COLUMNS, { title: "Actions", kind: "actions", cell: (hold) => <Settle hold={hold} /> }]}
+          columns={COLUMNS}
           keyOf={({ id }) => id}
           empty={
             <Empty icon="approve" title="Nothing to settle">
@@ -84,7 +87,7 @@ export function Settle({
   hold,
   isPrimary,
 }: {
-  hold: Pick<HoldStatus, "id" | "amount" | "resource">;
+  hold: Pick<ListedHold, "id" | "amount" | "resource">;
   isPrimary?: boolean;
 }) {
   return (
@@ -96,7 +99,8 @@ export function Settle({
       run={({ amount, note }) => post(`/holds/${hold.id}/settle`, { amount: typedMoney(amount), note })}
     >
       <p>
-        <Money amount={hold.amount} /> is held for {hold.resource}. What you enter is charged, and the rest is freed.
+        <Money amount={hold.amount} /> is held for {printable(hold.resource)}. What you enter is charged, and the rest
+        is freed.
       </p>
       <Field
         name="amount"

@@ -1,3 +1,4 @@
+import { printable } from "../../src/core/text.js";
 import { BOUNDARIES } from "../../src/receipts/boundary.js";
 import type { Outcome } from "../../src/receipts/receipt.js";
 import type { ReceiptView } from "../../src/server/admin/receipt-view.js";
@@ -22,12 +23,12 @@ export function OutcomeBadge({ outcome }: { outcome: Outcome }) {
 
 export function subjectOf({ resource, receipt }: ReceiptView): string {
   const type = receipt.metadata?.ledger_event?.type;
-  return type ? capitalized(type.replaceAll("_", " ")) : resource;
+  return type ? capitalized(type.replaceAll("_", " ")) : printable(resource);
 }
 
 /** The verdict, less the word that its badge shows. */
 export function reasonOf({ verdict }: ReceiptView): string {
-  return verdict.replace(/^[^:]*(: |$)/, "");
+  return printable(verdict.replace(/^[^:]*(: |$)/, ""));
 }
 
 export function capitalized(text: string): string {

@@ -165,7 +165,7 @@ function Sources({ detail: { receipt, description } }: Shown) {
   };
   return (
     <Card title="The record">
-      <pre>{description}</pre>
+      <pre class="described">{description}</pre>
       {Object.entries(parts).map(
         ([title, value]) =>
           value && (

@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { CONSOLE_REFRESH_MS, MAX_ADMIN_PAGE_SIZE } from "../../src/core/limits.js";
+import { printable } from "../../src/core/text.js";
 import type { Forecast } from "../../src/evidence/reports/forecast.js";
 import type { Spend } from "../../src/server/admin/routes/spend.js";
 import { Chart } from "../components/chart.js";
@@ -13,10 +14,10 @@ import {
   countOf,
   Empty,
   Loaded,
-  Money,
   PagedTable,
   PageHeader,
   type Place,
+  Rounded,
   Segments,
   setQuery,
   Time,
@@ -89,7 +90,7 @@ function Plot({ spend }: { spend: Spend }) {
     <>
       <div>
         <p class="figure">
-          <Money amount={totals.spent} />
+          <Rounded amount={totals.spent} />
         </p>
         <small>
           {countOf(totals.calls, "call")}, {totals.refused.toLocaleString("en")} refused · times in {timezone}
@@ -110,10 +111,14 @@ function Dearest({ query }: Pick<Place, "query">) {
     { refreshMs: REPORT_REFRESH_MS },
   );
   const columns: Column<Spend["items"][number]>[] = [
-    { title: "Name", kind: "main", cell: ({ agent, model }) => (agent ? <AgentLink name={agent} /> : model) },
+    {
+      title: "Name",
+      kind: "main",
+      cell: ({ agent, model }) => (agent ? <AgentLink name={agent} /> : printable(model ?? "")),
+    },
     { title: "Calls", kind: "number", cell: ({ calls }) => calls.toLocaleString("en") },
     { title: "Refused", kind: "number", cell: ({ refused }) => refused.toLocaleString("en") },
-    { title: "Spent", kind: "number", cell: ({ spent }) => <Money amount={spent} /> },
+    { title: "Spent", kind: "number", cell: ({ spent }) => <Rounded amount={spent} /> },
   ];
   const empty = <p class="muted">There were no calls in this period.</p>;
   return (
@@ -130,7 +135,7 @@ export function useForecasts(agent?: string) {
 function Forecasts() {
   const columns: Column<Forecast>[] = [
     { title: "Budget", kind: "main", cell: ({ name }) => <AgentLink name={name} /> },
-    { title: "A day", kind: "number", cell: (forecast) => <Pace forecast={forecast} /> },
+    { title: "A day", kind: "number", cell: ({ per_day }) => <Rounded amount={per_day} /> },
     { title: "Runs out", kind: "number", cell: (forecast) => <RunsOut forecast={forecast} isFlagged /> },
   ];
   return (
@@ -140,13 +145,8 @@ function Forecasts() {
   );
 }
 
-/** An estimate, so cents are exact enough. */
-export function Pace({ forecast: { per_day } }: { forecast: Forecast }) {
-  return <Money amount={Number(per_day) < 0.01 ? per_day : Number(per_day).toFixed(2)} />;
-}
-
 export function RunsOut({ forecast: { runs_out_at }, isFlagged }: { forecast: Forecast; isFlagged?: boolean }) {
-  if (runs_out_at === undefined) return <span class="muted">On track</span>;
+  if (runs_out_at === undefined) return <span class="muted">Not at this pace</span>;
   const leftMs = Date.parse(runs_out_at) - Date.now();
   const when = leftMs <= 0 ? "Used up" : <Time at={runs_out_at} />;
   return isFlagged ? <Badge tone={leftMs < SOON_MS ? "bad" : "warn"}>{when}</Badge> : when;

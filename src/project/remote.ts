@@ -9,6 +9,7 @@ import type { Operator } from "./operator.js";
 import { plainBudget, RemoteAgent } from "./remote-agent.js";
 import { AdminClient } from "./remote-client.js";
 import { describable, RemoteHistory } from "./remote-history.js";
+import { RemoteReports } from "./remote-reports.js";
 
 export interface RemoteOptions {
   /** From `chio token --control`. */
@@ -34,6 +35,7 @@ export class RemoteProject implements OperatorMethods {
   /** The kernel's key when the project was opened, in hex. */
   readonly publicKey: string;
   readonly history: RemoteHistory;
+  readonly reports: RemoteReports;
   readonly keys: { admitted(): Promise<KeyPeriod[]> };
   readonly #client: AdminClient;
   readonly #pinned: AdmittedKeys | undefined;
@@ -44,6 +46,7 @@ export class RemoteProject implements OperatorMethods {
     this.#pinned = pinned;
     this.publicKey = publicKey;
     this.keys = { admitted: async () => (await client.get<{ keys: KeyPeriod[] }>("/kernel-keys")).keys };
+    this.reports = new RemoteReports(client);
     this.history = new RemoteHistory(client, async () => pinned ?? this.keys.admitted());
   }
 
@@ -57,8 +60,9 @@ export class RemoteProject implements OperatorMethods {
     return { agents: (await this.#client.all<BudgetStatus>("/budgets")).map(plainBudget) };
   }
 
-  holds(): Promise<HoldStatus[]> {
-    return this.#client.all("/holds");
+  async holds(): Promise<HoldStatus[]> {
+    const holds = await this.#client.all<HoldStatus & { can_settle: boolean }>("/holds");
+    return holds.map(({ can_settle: _canSettle, ...hold }) => hold);
   }
 
   settleHold(id: string, amount: string, note?: string): Promise<DescribedReceipt> {

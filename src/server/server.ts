@@ -17,9 +17,11 @@ import { clientRequestOf, type Door, registerAgentRoutes } from "./agent-routes.
 import { SignInLinks } from "./console-links.js";
 import { registerOperatorRoutes } from "./console-routes.js";
 import { refusalOf } from "./errors.js";
+import { registerMarketRoutes } from "./market-routes.js";
 import { observe } from "./observe.js";
 import { registerOrderWebhook } from "./payment-routes.js";
 import { registerToolTokenRoutes } from "./tool-routes.js";
+import { registerVerdictRoute } from "./work-routes.js";
 
 export interface RunningServer {
   url: string;
@@ -62,10 +64,12 @@ export async function startServer(
   await app.register(async (scope) => registerToolTokenRoutes(scope, runtime));
   const links = new SignInLinks();
   const host = "host" in address ? address.host : undefined;
-  // The listener of a single program has nothing for an operator, whatever token the program may have found.
+  // The listener of a single program has nothing for an operator or an outsider, whatever token it is shown.
   if (door.onlyKey === undefined) {
     await app.register(async (scope) => registerOperatorRoutes(scope, project, { links, host, isSimulated, metrics }));
     await app.register(async (scope) => registerOrderWebhook(scope, runtime));
+    await app.register(async (scope) => registerVerdictRoute(scope, runtime));
+    await app.register(async (scope) => registerMarketRoutes(scope, project));
   }
 
   await app.listen({ ...address, backlog: LISTEN_BACKLOG }).catch((error) => {

@@ -58,3 +58,25 @@ export async function settled(page) {
   await page.locator("main h1").waitFor();
   await expect.poll(() => page.locator(".loading").count(), { timeout: 15_000 }).toBe(0);
 }
+
+export function button(within, name) {
+  return within.getByRole("button", { name, exact: true });
+}
+
+export function row(page, text) {
+  return page.locator("tbody tr", { hasText: text });
+}
+
+/** An expectation of the text that a reader sees, which waits for live data. */
+export function shown(locator) {
+  return expect.poll(() => locator.innerText(), { timeout: 15_000 });
+}
+
+/** Presses an action's button, fills in its dialog by the fields' labels, and waits until it is done. */
+export async function confirm(page, label, fields = {}) {
+  await button(page, label).click();
+  const dialog = page.getByRole("dialog");
+  for (const [field, value] of Object.entries(fields)) await dialog.getByLabel(field).fill(value);
+  await button(dialog, label).click();
+  await dialog.waitFor({ state: "detached" });
+}

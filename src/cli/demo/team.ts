@@ -11,14 +11,14 @@ const model = (name: string, input: number, output: number) =>
 
 export const TEAM_CONFIG = {
   models: model("sim-large", 5, 25) + model("sim-medium", 3, 15) + model("sim-small", 1, 5),
-  agents: `  team: { budget: USD 400, per: month, allow: [/models/*, /tools/*] }
+  agents: `  team: { budget: USD 300, per: month, allow: [/models/*, /tools/*], guards: [{ models: [sim-*] }, { max_size: 1 MiB }] }
   coder: { parent: team, budget: USD 25, per: day }
   reviewer: { parent: team, budget: USD 40, per: week }
   researcher: { parent: team, budget: USD 30, approve_above: USD 2 }
   support: { budget: USD 10, per: day, per_call: USD 0.50 }
 `,
   tools: `tools:
-  datasets: { prices: { buy: USD 4.50, search: USD 0.05 } }
+  datasets: { prices: { buy: USD 4.50 }, record_arguments: true }
 `,
 };
 

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { route } from "../route.js";
 import { decimal, note, PAGING, pageById, pageSchema, recorded, text, time, typedMoney } from "../schemas.js";
 
+const UNDRIVEN = "SELECT id FROM holds WHERE owner IS NULL";
+
 const state = z.enum(["open", "unknown"]);
 
 /** What a hold and an approval both say of their call. */
@@ -14,6 +16,17 @@ export const CALL = {
   request_id: z.string(),
 };
 
+const listedHold = z
+  .object({
+    ...CALL,
+    state,
+    taken_at: time,
+    can_settle: z.boolean().describe("False while a gateway is driving the call, and for an allocation."),
+  })
+  .meta({ id: "Hold" });
+
+export type ListedHold = z.output<typeof listedHold>;
+
 export const holdRoutes = [
   route({
     id: "listHolds",
@@ -21,10 +34,13 @@ export const holdRoutes = [
     path: "/holds",
     summary: "Open and unknown holds, oldest first",
     input: z.strictObject({ state: state.optional(), ...PAGING }),
-    output: pageSchema(z.object({ ...CALL, state, taken_at: time }).meta({ id: "Hold" })),
+    output: pageSchema(listedHold),
     async handle({ state, ...paging }, { project }) {
-      const holds = (await project.holds()).filter((hold) => state === undefined || hold.state === state);
-      return pageById(holds, paging);
+      const matching = (await project.holds()).filter((hold) => state === undefined || hold.state === state);
+      const page = pageById(matching, paging);
+      const undriven = await project.ledger.query<{ id: string }>({ sql: UNDRIVEN, params: [] });
+      const ids = new Set(undriven.map(({ id }) => id));
+      return { ...page, items: page.items.map((hold) => ({ ...hold, can_settle: ids.has(hold.id) })) };
     },
   }),
   route({

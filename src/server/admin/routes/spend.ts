@@ -38,11 +38,12 @@ export const spendRoutes = [
         days: count.max(3660).optional().describe("In place of `since`: this many calendar days, today included."),
         agent: agentName.optional().describe("Only this agent and its descendants."),
         top: count.optional().describe("Keep only this many of the dearest, and sum the rest under an empty name."),
+        whole: z.literal("true").optional().describe("Give every row at once, so that they add up to the totals."),
         ...PAGING_BY_PLACE,
       })
       .refine(({ since, days }) => since === undefined || days === undefined, "Give since or days, not both"),
     output: spend,
-    async handle({ by, since, until, days, agent, top, ...paging }, { project }) {
+    async handle({ by, since, until, days, agent, top, whole, ...paging }, { project }) {
       const { rows, total, ...report } = await project.reports.spend({
         by: by.split(",").map((grouping) => grouping.trim() as Grouping),
         since: days ? await startOfLast(days, project) : dateOf(since),
@@ -50,7 +51,7 @@ export const spendRoutes = [
         agent,
         top,
       });
-      return { ...report, totals: total, ...pageByPlace(rows, paging) };
+      return { ...report, totals: total, ...(whole ? { items: rows } : pageByPlace(rows, paging)) };
     },
   }),
   route({

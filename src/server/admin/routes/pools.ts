@@ -1,0 +1,28 @@
+import { z } from "zod";
+import { route } from "../route.js";
+import { decimal, PAGING, pageById, pageSchema, time } from "../schemas.js";
+
+const allocation = z.object({
+  id: z.string(),
+  role: z.enum(["pool", "holder"]).describe("Whether this ledger made the allocation, or spends it."),
+  state: z.enum(["granted", "settled", "active", "ended", "closed", "unusable"]),
+  agent: z.string(),
+  ledger_id: z.string(),
+  currency: z.string(),
+  amount: decimal,
+  spent: decimal,
+  held: decimal,
+  expires_at: time.optional(),
+});
+
+export const poolRoutes = [
+  route({
+    id: "listAllocations",
+    method: "GET",
+    path: "/allocations",
+    summary: "The allocations that this ledger has made or loaded, newest first",
+    input: z.strictObject(PAGING),
+    output: pageSchema(allocation),
+    handle: async (paging, { project }) => pageById(await project.pools.list(), paging, "descending"),
+  }),
+];
