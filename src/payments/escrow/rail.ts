@@ -22,6 +22,8 @@ export class EscrowRail implements PaymentAdapter<Deposit> {
   readonly #policy: () => PaymentPolicy;
   /** Transactions are sent one at a time, since each takes its wallet's next nonce. */
   #lastSend: Promise<unknown> = Promise.resolve();
+  /** The steps under way, so that the watchdog and a request share one transaction and both await it. */
+  readonly #steps = new Map<string, Promise<void>>();
 
   constructor(policy: () => PaymentPolicy) {
     this.#policy = policy;
@@ -63,7 +65,14 @@ export class EscrowRail implements PaymentAdapter<Deposit> {
     });
   }
 
-  async #advance(deposit: OnChainDeposit, from: DepositState, send: () => Promise<Hex>): Promise<void> {
+  #advance(deposit: OnChainDeposit, from: DepositState, send: () => Promise<Hex>): Promise<void> {
+    const key = `${deposit.id} ${from}`;
+    const step = this.#steps.get(key) ?? this.#sendIfStill(deposit, from, send).finally(() => this.#steps.delete(key));
+    this.#steps.set(key, step);
+    return step;
+  }
+
+  async #sendIfStill(deposit: OnChainDeposit, from: DepositState, send: () => Promise<Hex>): Promise<void> {
     const sending = this.#lastSend.then(async () => ((await deposit.expectedState()) === from ? send() : undefined));
     this.#lastSend = sending.catch(() => {});
     const hash = await sending;
