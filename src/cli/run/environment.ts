@@ -27,7 +27,8 @@ export function programEnvironment(
   const named = variablesIn(project.file.bytes.toString() + JSON.stringify({ ...policy, guards: undefined }));
   const withheld = new Set([...PROVIDER_KEYS, ...named.filter((name) => !ORDINARY.test(name))]);
   const secretNames = [...withheld].filter((name) => SECRET_NAME.test(name));
-  const keyNames = variablesIn(JSON.stringify(Object.values(policy.providers).map((it) => [it.key, it.headers])));
+  const providerKeys = Object.values(policy.providers).map((it) => [it.key, it.headers]);
+  const keyNames = variablesIn(JSON.stringify([providerKeys, policy.payments]));
   const secrets = [...secretNames, ...keyNames]
     .map((name) => process.env[name]?.trim() ?? "")
     .filter((value) => value.length >= SHORTEST_SECRET);
@@ -36,7 +37,7 @@ export function programEnvironment(
   for (const name of passed) {
     if (!/^\w+$/.test(name)) throw new UsageError("--env and run.env take a variable's name, with no value.");
     if ([...PROVIDER_KEYS, ...keyNames].includes(name))
-      throw new UsageError(`${name} is a provider's key, so no program gets it.`);
+      throw new UsageError(`${name} is a provider's key or a means of payment, so no program gets it.`);
   }
   const isKept = ([name, value = ""]: [string, string | undefined]) =>
     passed.includes(name) ||
