@@ -7,6 +7,9 @@ export interface Factor {
   reason: string;
 }
 
+/** Neither good nor bad. */
+export const NEUTRAL = 0.5;
+
 /** The weighted mean of the factors that are known. */
 export function meanOf(factors: Factor[]): number | undefined {
   let [sum, weights] = [0, 0];

@@ -1,5 +1,5 @@
 import { formatMoney } from "../core/money.js";
-import { type Factor, meanOf, rounded } from "./factors.js";
+import { type Factor, meanOf, NEUTRAL, rounded } from "./factors.js";
 import { type Listing, revocationRate } from "./listing.js";
 import type { Reputation } from "./reputation.js";
 
@@ -21,7 +21,10 @@ export function matches({ tool_server, tool_name, seller, description }: Listing
     .every((word) => text.includes(word));
 }
 
-/** Best first. What this kernel has seen of a seller outweighs all that the seller claims. */
+/**
+ * Best first. What this kernel has seen of a seller outweighs all that the seller claims. What is
+ * unknown counts as neutral: left out, it would put a stranger above a seller that has served well.
+ */
 export function rank(listings: Listing[], reputations: ReadonlyMap<string, Reputation>): Ranked[] {
   const cheapest = Math.min(...listings.map(({ price }) => price.units));
   return listings
@@ -41,8 +44,8 @@ function priceOf({ price: { units } }: Listing, cheapest: number): Factor {
 
 function experienceOf(reputation: Reputation | undefined): Factor {
   const known = reputation?.factors.filter(({ value }) => value !== undefined).map(({ reason }) => reason);
-  const reason = known?.join("; ") || "this kernel has no receipts of the seller, so it is left out";
-  return { name: "reputation", weight: 4, value: reputation?.score, reason };
+  const reason = known?.join("; ") || "this kernel has no receipts of the seller, so it counts as neutral";
+  return { name: "reputation", weight: 4, value: reputation?.score ?? NEUTRAL, reason };
 }
 
 function claimsOf({ hint }: Listing): Factor[] {
@@ -50,7 +53,7 @@ function claimsOf({ hint }: Listing): Factor[] {
   const volume = rounded(Math.min(1, Math.log1p(hint.receipt_volume) / Math.log1p(FULL_VOLUME)));
   const revocations =
     rate === undefined
-      ? { reason: "the seller claims no buyers, so it is left out" }
+      ? { value: NEUTRAL, reason: "the seller claims no buyers, so it counts as neutral" }
       : {
           value: rounded(1 - rate),
           reason: `the seller claims ${hint.revoked_buyers} of ${hint.buyers} buyers revoked`,

@@ -1,6 +1,7 @@
+import { memberAt } from "../core/json.js";
 import { REPUTATION_HALF_LIFE_MS } from "../core/limits.js";
 import { type Receipt, spentBy } from "../receipts/receipt.js";
-import { type Factor, meanOf, rounded } from "./factors.js";
+import { type Factor, meanOf, NEUTRAL, rounded } from "./factors.js";
 
 export interface Reputation {
   /** From 0 to 1. Absent if the receipts say nothing. */
@@ -28,7 +29,6 @@ interface Measure {
 }
 
 const DAY_SECONDS = 86_400;
-const NEUTRAL = 0.5;
 /** With this many fresh receipts, the confidence is one half. */
 const HALF_CONFIDENCE = 10;
 const STANDING_WEIGHT = 2;
@@ -38,16 +38,6 @@ const INCIDENTS = new Map([
   ["frozen", 0.5],
   ["behaviour_flagged", 0.25],
 ]);
-
-const SETTLEMENT: Measure = {
-  name: "settlement",
-  weight: 2,
-  words: ["settled", "failed"],
-  judge({ metadata }) {
-    const status = metadata?.financial?.settlement_status;
-    return status === "settled" || status === "failed" ? status === "settled" : undefined;
-  },
-};
 
 const MEASURES: Record<Role, Measure[]> = {
   buyer: [
@@ -62,7 +52,16 @@ const MEASURES: Record<Role, Measure[]> = {
         return decision.guard === "scope" || evidence.some(({ verdict }) => !verdict) ? false : undefined;
       },
     },
-    SETTLEMENT,
+    {
+      name: "settlement",
+      weight: 2,
+      words: ["payments settled", "failed"],
+      // A payment that was pending on its call's receipt ends in an event.
+      judge({ metadata }) {
+        const status = memberAt(metadata?.ledger_event?.settlement ?? metadata?.financial, "settlement_status");
+        return status === "settled" || status === "failed" ? status === "settled" : undefined;
+      },
+    },
   ],
   seller: [
     {
@@ -71,7 +70,17 @@ const MEASURES: Record<Role, Measure[]> = {
       words: ["paid calls answered", "left with an unknown outcome"],
       judge: (receipt) => (receipt.decision?.verdict === "incomplete" ? false : isPaid(receipt) || undefined),
     },
-    SETTLEMENT,
+    {
+      name: "availability",
+      weight: 2,
+      words: ["paid calls reached it", "could not"],
+      // A call is also cancelled when its own caller leaves, which is no fault of the seller's.
+      judge(receipt) {
+        const { decision } = receipt;
+        if (decision?.verdict !== "cancelled") return isPaid(receipt) || undefined;
+        return /^the (server|seller) /.test(decision.reason) ? false : undefined;
+      },
+    },
   ],
 };
 
@@ -86,6 +95,8 @@ export class ReputationTally {
   readonly #incidents = new Cases();
   readonly #days = new Set<number>();
   #paidCalls = 0;
+  /** Incidents are no part of it, or one more of them could lift a score by adding to its confidence. */
+  #evidence = 0;
 
   constructor(
     private readonly role: Role,
@@ -96,10 +107,14 @@ export class ReputationTally {
 
   add(receipt: Receipt): void {
     const freshness = 2 ** ((-1000 * Math.max(0, this.now - receipt.timestamp)) / REPUTATION_HALF_LIFE_MS);
+    let isEvidence = false;
     for (const { measure, good, bad } of this.#cases) {
       const isGood = measure.judge(receipt);
-      if (isGood !== undefined) (isGood ? good : bad).add(freshness);
+      if (isGood === undefined) continue;
+      (isGood ? good : bad).add(freshness);
+      isEvidence = true;
     }
+    if (isEvidence) this.#evidence += freshness;
     const { ledger_event, attribution } = receipt.metadata ?? {};
     const cost = INCIDENTS.get(ledger_event?.type ?? "");
     // Ending a sub-agent is routine: every `chio run` does it.
@@ -110,9 +125,9 @@ export class ReputationTally {
   }
 
   get reputation(): Reputation {
-    const evidence = this.#cases.reduce((sum, { good, bad }) => sum + good.mass + bad.mass, this.#incidents.mass);
+    const evidence = this.#evidence;
     const factors = this.#cases.map(({ measure, good, bad }) => factorOf(measure, good, bad));
-    if (this.role === "buyer") factors.push(this.#standing(evidence > 0));
+    if (this.role === "buyer") factors.push(this.#standing(evidence + this.#incidents.mass > 0));
     const [mean, confidence] = [meanOf(factors), rounded(evidence / (evidence + HALF_CONFIDENCE))];
     return {
       score: mean === undefined ? undefined : rounded(NEUTRAL + (mean - NEUTRAL) * confidence),
