@@ -1,9 +1,19 @@
+import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { auditExport } from "../../src/evidence/audit/audit.js";
 import { checkAuthoritativeSpend } from "../../src/receipts/index.js";
 import { writeConfig } from "../support/folders.js";
-import { budgetOf, openTestProject } from "../support/gateway.js";
-import { endOf, exportOf, reconfigure, signAdvice, startMarket, startTrading, termsOf } from "./support.js";
+import { budgetOf, gate, openTestProject } from "../support/gateway.js";
+import {
+  endOf,
+  exportOf,
+  reconfigure,
+  signAdvice,
+  startMarket,
+  startSource,
+  startTrading,
+  termsOf,
+} from "./support.js";
 
 const ceilingOf = async (project) => (await budgetOf(project, "acme")).limit;
 
@@ -58,8 +68,8 @@ test("no advisory input changes a verdict on an existing grant", async () => {
       expect((await seller.project.market.reputations())[0].tier).toBe("all");
     },
     async blame({ buyer, seller }) {
-      const staffed = await seller.project.agent("acme");
-      for (let call = 0; call < 5; call++) expect(await endOf(staffed.callTool("/tools/search/die", {}))).toBe("scope");
+      const partner = await seller.project.agent("acme");
+      for (let call = 0; call < 5; call++) expect(await endOf(partner.callTool("/tools/search/die", {}))).toBe("scope");
       await reconfigure(seller, ({ market }) =>
         Object.assign(market, { tiers: { top: { score: 0.7, ceiling: "USD 1" } } }),
       );
@@ -98,10 +108,16 @@ test("listings and scores are signed as advisory, and never count as spend", asy
   }
 });
 
-test("the behaviour guard flags an unusual hour once, and denies nothing", async () => {
+test("the behaviour guard flags an unusual hour once, raises an alert, and denies nothing", async () => {
   vi.useFakeTimers({ toFake: ["Date"], now: new Date("2027-01-04T08:10:00Z") });
   onTestFinished(() => vi.useRealTimers());
+  const { opened: alert, open } = gate();
+  const webhook = await startSource(async (response, request) => {
+    open(await json(request));
+    response.end();
+  });
   const settings = {
+    alerts: { webhook },
     tools: { work: { prices: { small: "USD 0.50", large: "USD 4" } } },
     agents: { fixer: { budget: "USD 100", allow: ["/tools/*"] }, novice: { budget: "USD 100", allow: ["/tools/*"] } },
   };
@@ -113,15 +129,17 @@ test("the behaviour guard flags an unusual hour once, and denies nothing", async
     expect(await project.market.checkBehaviour()).toEqual([]);
     vi.setSystemTime(Date.now() + 3_600_000);
   }
-  for (const name of ["fixer", "novice"]) await spend(name, "large");
-  // An hour is still judged once it is over.
-  vi.setSystemTime(Date.now() + 3_600_000);
-
   const side = { settings, folder, project };
   await reconfigure(side, (it) => Object.assign(it, { market: { behaviour: { enabled: false } } }));
+  for (const name of ["fixer", "novice"]) await spend(name, "large");
   expect(await project.market.checkBehaviour()).toEqual([]);
+
+  // The running kernel finds it by itself, even once the hour is over.
   await reconfigure(side, (it) => Object.assign(it, { market: undefined }));
-  const flags = (await Promise.all([project.market.checkBehaviour(), project.market.checkBehaviour()])).flat();
+  vi.setSystemTime(Date.now() + 3_600_000);
+  expect(await alert).toMatchObject({ type: "behaviour.flagged" });
+  expect(await project.market.checkBehaviour()).toEqual([]);
+  const flags = await project.history.receipts({ outcome: "evaluated" });
   expect(flags).toMatchObject([{ boundary_class: "advisory_only", metadata: { attribution: { agent: "fixer" } } }]);
   expect(flags[0].metadata.ledger_event.summary).toBe(
     "fixer spent USD 4.00 in the hour from 2027-01-04T16:00:00Z, and usually spends USD 0.50",
