@@ -2,6 +2,8 @@
 
 export { UsageError } from "./core/errors.js";
 export { REFUSALS, Refusal, type RefusalCode } from "./core/refusal.js";
+export type { AnchorStatus } from "./evidence/anchors/schedule.js";
+export type { ComptrollerReport } from "./evidence/comptroller-format.js";
 export type { InvoiceReport, InvoiceRow } from "./evidence/invoices/compare.js";
 export type { Forecast } from "./evidence/reports/forecast.js";
 export type { SpendQuery, SpendReport, SpendRow } from "./evidence/reports/spend.js";
@@ -15,6 +17,7 @@ export type { SettlementReport } from "./payments/verifier.js";
 export type { AgentHandle } from "./project/agent-handle.js";
 export type { AlertStatus, Alerts } from "./project/alerts.js";
 export type { Child, ChildTerms } from "./project/delegation.js";
+export type { ReceiptLog } from "./project/evidence.js";
 export type { DescribedReceipt, History, ReceiptQuery } from "./project/history.js";
 export type { Market } from "./project/market.js";
 export { auditHint, type HintAudit } from "./project/market-audit.js";

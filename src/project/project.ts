@@ -8,6 +8,7 @@ import { Alerts } from "./alerts.js";
 import type { Environment } from "./config/environment.js";
 import { ConfigFile } from "./config/file.js";
 import { recallSummary, rememberSummary, summarize } from "./config/summary.js";
+import { ReceiptLog } from "./evidence.js";
 import { History } from "./history.js";
 import { KernelKeys } from "./kernel-keys.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "./listen.js";
@@ -48,6 +49,7 @@ export class Project extends Operator {
   readonly work: Work;
   readonly payments: Payments;
   readonly alerts: Alerts;
+  readonly log: ReceiptLog;
   /** @internal */
   readonly ledger: Ledger;
   /** @internal */
@@ -69,6 +71,7 @@ export class Project extends Operator {
     this.work = new Work(ledger, () => this.runtime());
     this.market = new Market(ledger, this.history, file.directory);
     this.keys = new KernelKeys(ledger, this.history, file.directory);
+    this.log = new ReceiptLog(ledger, this);
     this.alerts = new Alerts(ledger, () => this.file);
     this.file = file;
     this.listen = summary.listen ?? DEFAULT_LISTEN;

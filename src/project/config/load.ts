@@ -1,5 +1,6 @@
 import { hashJson } from "../../core/hash.js";
 import type { AgentTerms } from "../../ledger/rules/policy.js";
+import { checkAnchors } from "../evidence-schema.js";
 import { checkMarket } from "../market-schema.js";
 import { checkTool } from "../tools-access.js";
 import { checkWork } from "../work-schema.js";
@@ -47,7 +48,7 @@ export function loadConfig({ directory, path, bytes, environment }: ConfigFile):
   const providers = Object.entries(withKnownUrls(config.providers, environment));
   mistakes.push(...providers.flatMap(([name, provider]) => checkProvider(name, provider)));
   mistakes.push(...Object.entries(config.tools).flatMap(([name, tool]) => checkTool(name, tool)));
-  mistakes.push(...checkMarket(config), ...checkWork(config));
+  mistakes.push(...checkAnchors(config), ...checkMarket(config), ...checkWork(config));
   for (const name of Object.keys(config.payments?.sellers ?? {}).filter((it) => Object.hasOwn(config.tools, it))) {
     mistakes.push({ path: ["payments", "sellers", name], message: "is also under tools; rename one of the two" });
   }

@@ -6,6 +6,7 @@ import { parseRate } from "../../core/rate.js";
 import { parsePattern } from "../../grants/scope.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings.js";
+import { anchorsSchema } from "../evidence-schema.js";
 import { parseListen } from "../listen.js";
 import { marketSchema } from "../market-schema.js";
 import { DEFAULT_STORE } from "../paths.js";
@@ -55,6 +56,7 @@ export const configSchema = z.strictObject({
   guards: guardsSchema,
   run: runSchema,
   alerts: alertsSchema,
+  anchors: anchorsSchema,
   market: marketSchema,
   admin: adminSchema,
 });
