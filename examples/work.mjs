@@ -58,8 +58,9 @@ async function buyWork(fixer) {
     console.log(`acme submits ${JSON.stringify(output)}, which is ${submissions.at(-1).verdict.decision}.`);
     console.log(`  The agreement is ${state}. ${await balances(fixer)}\n`);
   }
-  const [settled] = await project.history.receipts({ agent: fixer, limit: 1 });
-  console.log(`${settled.describe()}\n`);
+  const [settled, charged] = await project.history.receipts({ agent: fixer, limit: 2 });
+  console.log(`The acceptance charged the hold:\n\n${charged.describe()}\n`);
+  console.log(`The chain's answer is a receipt of its own:\n\n${settled.describe()}\n`);
 }
 
 async function overreach(fixer) {

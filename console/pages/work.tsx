@@ -135,16 +135,13 @@ function Details({ work }: { work: WorkStatus }) {
         </Card>
       </div>
       <Card title="Submissions">
-        <Table
-          rows={submissions}
-          columns={SUBMISSION_COLUMNS}
-          keyOf={({ submission }) => submission.output_hash}
-          empty={
-            <Empty icon="briefcase" title="Nothing submitted">
-              Without an accepted submission, the escrow refunds the buyer.
-            </Empty>
-          }
-        />
+        {submissions.length > 0 ? (
+          <Table rows={submissions} columns={SUBMISSION_COLUMNS} keyOf={({ submission }) => submission.output_hash} />
+        ) : (
+          <Empty icon="briefcase" title="Nothing submitted">
+            Without an accepted submission, the escrow refunds the buyer.
+          </Empty>
+        )}
       </Card>
       <Card title="Signed record">
         <Json value={{ agreement, submissions }} />
