@@ -78,6 +78,7 @@ export function migrations({ text, sequence }: Dialect): string[] {
     CREATE UNIQUE INDEX receipts_by_short_id ON receipts (short_id);
     CREATE INDEX receipts_by_time ON receipts (at);
     CREATE INDEX receipts_by_agent ON receipts (agent, seq);
+    CREATE INDEX receipts_by_agent_outcome ON receipts (agent, outcome, seq) WHERE outcome <> 'allow';
     CREATE INDEX receipts_by_outcome ON receipts (outcome, seq) WHERE outcome <> 'allow';
     `,
   ];
