@@ -1,0 +1,135 @@
+import { contains, labelOf, slotStart, type Window } from "../../ledger/windows.js";
+import type { BudgetTerms } from "../../receipts/metadata.js";
+
+export interface Amounts {
+  spent: number;
+  /** Held with no call in flight: for an unknown outcome, a caller-run call or an allocation. */
+  held: number;
+  granted: number;
+}
+
+/** One budget in one window, recomputed. Amounts are in millionths. */
+export interface BudgetPosition {
+  name: string;
+  window: string;
+  /** The last limit that applied to the window, with its top-ups. */
+  limit: number;
+  spent: number;
+  held: number;
+  /** The part of `spent` that was learned of after the effect, and that no hold covered. */
+  unheld: number;
+}
+
+interface Totals extends Amounts {
+  unheld: number;
+  /** The size of the log when the newest hold among these was taken. */
+  heldAfter: number;
+}
+
+export interface Account extends Totals, Window {
+  label: string;
+  /** The terms under which the window was last named. */
+  terms: BudgetTerms;
+  /** The limit that admitted the newest hold, unless a change of period had put that hold in another window. */
+  admittedUnder?: number;
+}
+
+interface Slot extends Totals {
+  accounts: Account[];
+}
+
+/** One budget's history. As in the ledger, amounts count by their time, so a change of period or zone loses none. */
+export class Budget {
+  readonly #terms: { position: number; atMs: number; terms: BudgetTerms }[] = [];
+  readonly #slots = new Map<number, Slot>();
+  readonly #accounts = new Map<string, Account>();
+  readonly #unheld: { position: number; atMs: number; units: number }[] = [];
+
+  setTerms(terms: BudgetTerms, position: number, atMs: number): void {
+    this.#terms.push({ position, atMs, terms });
+  }
+
+  /** The terms in force when the log had this size. */
+  termsAt(size: number): BudgetTerms | undefined {
+    return this.#terms.findLast(({ position }) => position <= size)?.terms;
+  }
+
+  /** The account of a window, if one has been opened under the same period and zone. */
+  account(label: string, { per, timezone }: BudgetTerms): Account | undefined {
+    const account = this.#accounts.get(label);
+    return account && account.terms.per === per && account.terms.timezone === timezone ? account : undefined;
+  }
+
+  open(window: Window, terms: BudgetTerms): Account {
+    const label = labelOf(window);
+    const known = this.#accounts.get(label);
+    if (known) return Object.assign(known, { terms });
+    const account: Account = { ...nothing(), ...window, label, terms };
+    for (const [startMs, slot] of this.#slots) {
+      if (!contains(window, startMs)) continue;
+      add(account, slot, slot.unheld);
+      account.heldAfter = Math.max(account.heldAfter, slot.heldAfter);
+      slot.accounts.push(account);
+    }
+    this.#accounts.set(label, account);
+    return account;
+  }
+
+  /** Notes that the kernel admitted a hold in a window. */
+  admit(account: Account, atMs: number, heldAfter: number, terms: BudgetTerms): void {
+    const slot = this.#slotAt(atMs);
+    slot.heldAfter = Math.max(slot.heldAfter, heldAfter);
+    for (const each of slot.accounts) {
+      if (heldAfter < each.heldAfter) continue;
+      each.heldAfter = heldAfter;
+      each.admittedUnder = each === account ? terms.limit_units : undefined;
+    }
+  }
+
+  post(atMs: number, amounts: Amounts, unheld: number, position: number): void {
+    const slot = this.#slotAt(atMs);
+    add(slot, amounts, unheld);
+    for (const account of slot.accounts) add(account, amounts, unheld);
+    if (unheld > 0) this.#unheld.push({ position, atMs, units: unheld });
+  }
+
+  /**
+   * How far the kernel let a window past its limit. When the newest hold was taken, it and all before it had
+   * to fit the limit of that moment. Since then each can only have shrunk, but for costs learned of afterwards.
+   */
+  excessIn(account: Account): number {
+    const { spent, held, granted, admittedUnder = Number.POSITIVE_INFINITY } = account;
+    const excess = spent + held - admittedUnder - granted;
+    if (excess <= 0) return 0;
+    const since = this.#unheld.filter(({ position, atMs }) => position > account.heldAfter && contains(account, atMs));
+    return Math.max(0, excess - since.reduce((sum, { units }) => sum + units, 0));
+  }
+
+  positions(): BudgetPosition[] {
+    return [...this.#accounts.values()].map(({ label, terms, endMs, spent, held, granted, unheld }) => {
+      const last = this.#terms.findLast((it) => it.atMs < endMs && it.terms.per === terms.per)?.terms ?? terms;
+      return { name: terms.name, window: label, limit: last.limit_units + granted, spent, held, unheld };
+    });
+  }
+
+  #slotAt(atMs: number): Slot {
+    const startMs = slotStart(atMs);
+    let slot = this.#slots.get(startMs);
+    if (!slot) {
+      slot = { ...nothing(), accounts: [...this.#accounts.values()].filter((account) => contains(account, startMs)) };
+      this.#slots.set(startMs, slot);
+    }
+    return slot;
+  }
+}
+
+function nothing(): Totals {
+  return { spent: 0, held: 0, granted: 0, unheld: 0, heldAfter: 0 };
+}
+
+function add(totals: Totals, { spent, held, granted }: Amounts, unheld: number): void {
+  totals.spent += spent;
+  totals.held += held;
+  totals.granted += granted;
+  totals.unheld += unheld;
+}
