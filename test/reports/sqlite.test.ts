@@ -1,0 +1,4 @@
+import { newSqliteStore } from "../support/ledger.js";
+import { reportsContract } from "./contract.js";
+
+reportsContract(newSqliteStore);
