@@ -35,7 +35,7 @@ export type Observation =
 /** One payment rail. It reports and it pays, and has no way to admit a call. */
 export interface PaymentAdapter<Details extends JsonObject = JsonObject> {
   readonly rail: string;
-  /** Asks the rail what became of a payment. It moves no money. If it throws, the payment stays pending. */
+  /** Asks the rail what became of a payment. It pays nobody. If it throws, the payment stays pending. */
   observe(settlement: Settlement<Details>): Promise<Observation>;
   /** Sends a capture or a later payment. It is repeated after a crash, so the rail must make a repeat harmless. */
   capture?(clearance: Clearance<Details>): Promise<Observation>;

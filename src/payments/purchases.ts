@@ -8,8 +8,9 @@ import type { Kernel } from "../kernel/kernel.js";
 import { Screening } from "../kernel/screening.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Quote } from "../ledger/quote.js";
-import { lineageOf } from "../ledger/rules/accounts.js";
+import { accountOf, lineageOf } from "../ledger/rules/accounts.js";
 import { type Caller, checkPrepayment, type Denial } from "../ledger/rules/admission.js";
+import { checkCallLimits } from "../ledger/rules/call-limits.js";
 import { checkRepeat } from "../ledger/rules/idempotency.js";
 import type { SealedReceipt } from "../receipts/sealing.js";
 import type { Observation, PaymentTerms } from "./adapter.js";
@@ -107,20 +108,24 @@ export class Purchases {
 
   #refuseFor(purchase: Purchase, error: unknown): Promise<never> {
     if (!(error instanceof Refusal)) throw error;
-    return this.refuse(purchase, { code: error.code, message: error.message });
+    return this.refuse(purchase, error.data);
   }
 
   /** Asking for a price already sends the agent's request, so all that can be decided without one is decided first. */
   async #screen(purchase: Purchase): Promise<void> {
     const { caller, request, input } = purchase;
     await this.kernel.admitFree(caller, [request.resource]).catch((error) => this.#refuseFor(purchase, error));
-    const [unprepaid, repeat] = await this.ledger.read(
-      (view) =>
-        [checkPrepayment(lineageOf(view, caller.agent), request), checkRepeat(view, caller.agent, request)] as const,
-    );
+    const { repeat, barred } = await this.ledger.read((view) => {
+      const lineage = lineageOf(view, caller.agent);
+      const accounts = lineage.map((agent) => accountOf(view, agent));
+      return {
+        repeat: checkRepeat(view, caller.agent, request),
+        barred: checkPrepayment(lineage, request) ?? checkCallLimits(view, accounts),
+      };
+    });
     if (repeat) throw Refusal.from(repeat);
-    const denial =
-      unprepaid ?? (await this.#screening.screen(caller, { request, input, quote: { units: 0 } }, this.policy)).denial;
+    const unpriced = { request, input, quote: { units: 0 } };
+    const denial = barred ?? (await this.#screening.screen(caller, unpriced, this.policy)).denial;
     if (denial) await this.refuse(purchase, denial);
   }
 

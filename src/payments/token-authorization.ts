@@ -73,10 +73,13 @@ export async function observeAuthorization(policy: PaymentPolicy, sought: TokenA
   return onChain(network.name, async (): Promise<Observation> => {
     if (await client.readContract(state)) return howItWasSpent(network, sought);
     // The chain's clock decides whether it can be used, and only in a block that will not be replaced.
-    const { timestamp, number: blockNumber } = await client.getBlock({ blockTag: network.finality });
-    if (timestamp < sought.validBefore || (await client.readContract({ ...state, blockNumber }))) {
+    const final = await client.getBlock({ blockTag: network.finality });
+    if (final.timestamp < sought.validBefore) {
       return { status: "pending", reason: "the chain shows no transfer, and the authorization can still be used" };
     }
+    // Nodes drop old state, so it is read at the tip. The number guards against a node behind a balancer that lags.
+    const blockNumber = BigInt(Math.max(Number(final.number), Number(await client.getBlockNumber())));
+    if (await client.readContract({ ...state, blockNumber })) return howItWasSpent(network, sought);
     return { status: "failed", reason: "the authorization expired unused" };
   });
 }

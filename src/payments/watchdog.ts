@@ -41,7 +41,9 @@ export class Watchdog {
   async checkAll(): Promise<Settlement[]> {
     await recoverOrphans(this.#ledger);
     await this.#freeUnauthorized();
-    const pending = await this.#ledger.read(({ books }) => books.select(settlements, "status = 'pending' ORDER BY id"));
+    const pending = await this.#ledger.read(({ books }) =>
+      books.select(settlements, "check_at_ms IS NOT NULL ORDER BY check_at_ms"),
+    );
     const checked: Settlement[] = [];
     while (pending.length > 0) checked.push(...(await this.#follow(pending.splice(0, PAYMENT_CHECKS_AT_ONCE))));
     return checked;
@@ -86,10 +88,12 @@ const claimDue: Operation<null, Settlement[]> = {
   },
 };
 
-/** Holds whose process stopped before it recorded a payment. None can be recorded now, and so none was sent. */
-function unauthorized({ books }: View): Hold[] {
-  const condition = "owner IS NULL AND doc LIKE '%\"payment_terms\"%' AND id NOT IN (SELECT id FROM settlements)";
-  return books.select(holds, condition).filter((hold) => hold.state === "unknown" && termsOf(hold));
+/** Holds whose process stopped before it recorded a payment. Nothing is sent without a record, and a freed hold gets none. */
+function unauthorized({ books, nowMs }: View): Hold[] {
+  const condition = `owner IS NULL AND doc LIKE '%"payment_terms"%'
+    AND NOT EXISTS (SELECT 1 FROM settlements WHERE settlements.id = holds.id)`;
+  const isAbandoned = ({ state, nonce }: Hold) => state === "unknown" || nowMs >= nonce.expires_at * 1000;
+  return books.select(holds, condition).filter((hold) => isAbandoned(hold) && termsOf(hold));
 }
 
 const freeUnauthorized: Operation<null, null> = {

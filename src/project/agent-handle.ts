@@ -17,12 +17,15 @@ import {
 import type { Purchased, RawPurchase } from "./payments-runtime.js";
 import type { Runtime } from "./runtime.js";
 import { type CallToolOptions, type SpendOptions, type ToolResult, toolRequestOf, withHangup } from "./tools-calls.js";
+import { AgentWork } from "./work.js";
 
 /** One agent, in this process. Revoking the agent ends the handle as it does a key. */
 export class AgentHandle {
   readonly name: string;
   /** Give this to a provider's SDK, and its calls go through the kernel with no server. */
   readonly fetch: typeof fetch;
+  /** Buys work under an escrow. */
+  readonly work: AgentWork;
   readonly #caller: Caller;
   readonly #ledger: Ledger;
   readonly #runtime: Runtime;
@@ -35,6 +38,7 @@ export class AgentHandle {
     this.#ledger = ledger;
     this.#runtime = runtime;
     this.#history = history;
+    this.work = new AgentWork(caller, runtime);
     this.fetch = inProcessFetch((request, response) => runtime.models.handle(caller, request, response));
   }
 

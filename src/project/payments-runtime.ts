@@ -10,6 +10,7 @@ import type { Caller } from "../ledger/rules/admission.js";
 import { checkoutArguments, type Order } from "../payments/acp/messages.js";
 import { AcpRail } from "../payments/acp/rail.js";
 import { readArguments } from "../payments/arguments.js";
+import { EscrowRail } from "../payments/escrow/rail.js";
 import { readFetch, sellerOfUrl } from "../payments/paid-url.js";
 import { type Bought, type Purchase, Purchases } from "../payments/purchases.js";
 import { Rates } from "../payments/rates.js";
@@ -52,6 +53,7 @@ export class PaymentRuntime {
   readonly settlements: Settlements;
   readonly watchdog: Watchdog;
   readonly acp: AcpRail;
+  readonly escrow: EscrowRail;
   readonly #x402: X402Rail;
   readonly #transfer: TransferRail;
   readonly #purchases: Purchases;
@@ -69,6 +71,8 @@ export class PaymentRuntime {
     this.#x402 = new X402Rail(payments, this.#http, this.settlements);
     this.#transfer = new TransferRail(payments, this.#http, this.settlements);
     this.acp = new AcpRail(payments, this.#http, this.settlements, ledger);
+    this.escrow = new EscrowRail(payments);
+    this.settlements.use(this.escrow);
     this.settlements.use(this.#x402);
     this.settlements.use(this.#transfer);
     this.settlements.use(this.acp);

@@ -13,7 +13,7 @@ const text = (example: string) =>
     .trim()
     .min(1);
 const secret = text("${NAME}");
-const address = text("0x…")
+export const address = text("0x…")
   .regex(/^0x[\da-f]{40}$/i, "must be 0x and 40 hex digits")
   .transform((typed) => typed.toLowerCase() as Address);
 const currency = text("USD")

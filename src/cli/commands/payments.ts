@@ -73,15 +73,10 @@ export function addPaymentCommands(program: Command): void {
     .command("check")
     .description("ask the rails about every pending payment now, as a running gateway does by itself")
     .option("--json", "print one object a line")
-    .addHelpText(
-      "after",
-      "\nIt needs the variables that the payments section names. Exits 1 if a payment is still pending.",
-    )
+    .addHelpText("after", "\nIt needs the variables that the payments section names.")
     .action(({ json }, command) =>
       withProject(command, async ({ payments }) => {
-        const checked = await payments.check();
-        await printList(checked, PAYMENT_COLUMNS, json, "No payment is pending.");
-        if (checked.some(({ status }) => status === "pending")) process.exitCode = 1;
+        await printList(await payments.check(), PAYMENT_COLUMNS, json, "No payment is pending.");
       }),
     );
 

@@ -34,10 +34,12 @@ export const sessionSchema = z.looseObject({
 });
 
 export const tokenSchema = z.looseObject({ id: z.string().min(1) });
-export const eventSchema = z.looseObject({ type: z.string(), data: orderSchema });
+/** The schema requires an order's id, and the published events leave it out. */
+export const eventSchema = z.looseObject({ type: z.string(), data: orderSchema.partial({ id: true }) });
 
 export type Session = z.output<typeof sessionSchema>;
 export type Order = z.output<typeof orderSchema>;
+export type OrderUpdate = z.output<typeof eventSchema>["data"];
 
 const text = z.string().min(1);
 

@@ -5,7 +5,7 @@ import { recordEvent } from "../../ledger/rules/log.js";
 import { defineTable } from "../../ledger/store.js";
 import { type Settlement, settlements } from "../rows.js";
 import { formatPrice } from "../status.js";
-import type { Order } from "./messages.js";
+import type { OrderUpdate } from "./messages.js";
 
 /** Leads from a merchant's session to the hold that pays for it. */
 const checkouts = defineTable<{ id: string; holdId: string }>("checkouts");
@@ -30,7 +30,7 @@ export function settlementOfSession({ books }: View, seller: string, sessionId: 
 }
 
 /** Records what a merchant says of an order. It moves no money: a refund is credited by an operator who has seen it. */
-export const recordOrder: Operation<{ holdId: string; order: Order }, null> = {
+export const recordOrder: Operation<{ holdId: string; order: OrderUpdate }, null> = {
   name: "recordOrder",
   decide(context, { holdId, order: { status = "created", adjustments = [] } }) {
     const settlement = context.books.get(settlements, holdId);

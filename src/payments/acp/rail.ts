@@ -84,7 +84,9 @@ export class AcpRail implements PaymentAdapter<Checkout> {
       const observed = await this.settlements.observe(settlement);
       await this.settlements.record(
         settlement,
-        observed.status === "settled" ? observed : { status: "settled", reference: order.id, isDelivered: true },
+        observed.status === "settled" || !order.id
+          ? observed
+          : { status: "settled", reference: order.id, isDelivered: true },
       );
     }
     await this.ledger.commit(recordOrder, { holdId: settlement.id, order });

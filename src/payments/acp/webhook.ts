@@ -2,10 +2,10 @@ import { createHmac, timingSafeEqual } from "node:crypto";
 import { parseStrictJson } from "../../core/json-document.js";
 import { WEBHOOK_TOLERANCE_SECONDS } from "../../core/limits.js";
 import { Refusal } from "../../core/refusal.js";
-import { ACP_VERSION, eventSchema, type Order } from "./messages.js";
+import { ACP_VERSION, eventSchema, type OrderUpdate } from "./messages.js";
 
 /** The order in a merchant's event, if its `Merchant-Signature` is fresh and covers these very bytes. */
-export function readOrderEvent(secret: string | undefined, signature: unknown, body: Buffer): Order {
+export function readOrderEvent(secret: string | undefined, signature: unknown, body: Buffer): OrderUpdate {
   const [, time, mac] = /^t=(\d{1,12}),v1=([\da-f]{64})$/i.exec(String(signature)) ?? [];
   const isGenuine =
     secret &&
