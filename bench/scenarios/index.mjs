@@ -1,6 +1,7 @@
 import { chioOnPostgres } from "../gateways/chio-postgres.mjs";
 import { callRate } from "./call-rate.mjs";
 import { firstByte } from "./first-byte.mjs";
+import { history } from "./history.mjs";
 import { purchase } from "./purchase.mjs";
 import { slowStreams } from "./slow-streams.mjs";
 import { startUp } from "./start-up.mjs";
@@ -20,5 +21,6 @@ export const scenarios = {
   mcp,
   evaluate,
   library,
+  history,
   purchase,
 };

@@ -76,7 +76,7 @@ async function accepts(port) {
   }
 }
 
-function peakMegabytes(pid) {
+export function peakMegabytes(pid) {
   const [, kibibytes] = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"));
   return (Number(kibibytes) * 1024) / 1e6;
 }

@@ -1,3 +1,4 @@
+import { constants, setPriority } from "node:os";
 import { CURRENCY, formatAmount } from "../core/money.js";
 import { headOf } from "../ledger/rules/log.js";
 import type { Project } from "../project/project.js";
@@ -26,6 +27,8 @@ const CSV_COLUMNS: Record<string, (receipt: Receipt) => CsvCell> = {
 };
 
 export async function exportReceipts({ history, ledger }: Project, format: "jsonl" | "csv"): Promise<void> {
+  // It holds no lock, so it can leave the processor to a gateway on the same machine.
+  setPriority(constants.priority.PRIORITY_LOW);
   if (format === "csv") await print(Object.keys(CSV_COLUMNS).join(","));
   // On a terminal, the receipts themselves show progress.
   const progress = process.stdout.isTTY
