@@ -3,6 +3,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import { headOf } from "../ledger/rules/log.js";
 import type { Chore } from "./background.js";
 import type { ConfigFile } from "./config/file.js";
+import { evidenceChores } from "./evidence-chores.js";
 import type { LivePolicy } from "./live-policy.js";
 import type { Log } from "./log.js";
 
@@ -18,6 +19,7 @@ export function choresOf(ledger: Ledger, policy: LivePolicy, file: ConfigFile, l
   let rolledUpThrough = 0;
   let behaviourDueMs = Date.now() + BEHAVIOUR_ROUND_MS;
   return {
+    ...evidenceChores(ledger, file),
     async rollups(signal) {
       const { receiptCount } = await currentHead();
       if (receiptCount - rolledUpThrough < ROLLUP_BACKLOG) return;

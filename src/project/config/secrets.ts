@@ -9,7 +9,7 @@ const SECRET_PATHS = [
   /^providers\0[^\0]+\0(key$|headers\0)/,
   /^tools\0[^\0]+\0(env|headers)\0/,
   /^payments\0(networks|sellers)\0[^\0]+\0(vault\0)?((key|rpc|webhook_secret)$|(headers|card)\0(?!funding$))/,
-  /^anchors\0(url|evm\0(rpc|key))$/,
+  /^anchors\0url$/,
   // Whoever knows a webhook's URL can post to it.
   /^alerts\0(webhook|secret)$/,
 ];
