@@ -38,7 +38,9 @@ export async function signIn(credential: string): Promise<void> {
 }
 
 export async function signOut(): Promise<void> {
-  await send("POST", "/sign-out", {}).finally(() => keepSession(null));
+  // If the gateway cannot be told, the browser still forgets the session, which then expires.
+  await send("POST", "/sign-out", {}).catch(() => {});
+  keepSession(null);
 }
 
 function keepSession(token: string | null): void {

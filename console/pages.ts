@@ -3,6 +3,7 @@ import { approvalsPage } from "./pages/approvals.js";
 import { budgetsPage } from "./pages/budgets.js";
 import { holdsPage } from "./pages/holds.js";
 import { marketPage } from "./pages/market.js";
+import { paymentsPage } from "./pages/payments.js";
 import { poolsPage } from "./pages/pools.js";
 import { receiptsPage } from "./pages/receipts.js";
 import { spendPage } from "./pages/spend.js";
@@ -12,4 +13,4 @@ import { workPage } from "./pages/work.js";
 export const MAIN_PAGES: ConsolePage[] = [budgetsPage, spendPage, receiptsPage, holdsPage, approvalsPage];
 
 /** The features that a project may do without. */
-export const MORE_PAGES: ConsolePage[] = [marketPage, workPage, poolsPage];
+export const MORE_PAGES: ConsolePage[] = [paymentsPage, workPage, marketPage, poolsPage];

@@ -12,8 +12,8 @@ export function Money({ amount, currency = "USD" }: { amount: string; currency?:
   );
 }
 
-/** Below this, cents would say too little. */
-const SMALL = 0.1;
+/** Below this, cents would say nothing. */
+const SMALL = 0.01;
 
 /** To the cent, for totals that are read side by side. The exact amount is a hover away. */
 export function Rounded({ amount }: { amount: string }) {

@@ -60,15 +60,15 @@ export function Checks({ detail: { checks, receipt, outcome } }: { detail: Recei
         aside={<Badge tone={isSpend ? "good" : "plain"}>{isSpend ? "Yes" : "No"}</Badge>}
       >
         {outcome !== "allow" && <p class="muted">Only an allowed call with a reconciled hold does.</p>}
-        <List checks={spendOnly} />
+        <List checks={spendOnly} isFailureExpected={outcome !== "allow"} />
       </Card>
     </>
   );
 }
 
-function List({ checks }: { checks: Check[] }) {
+function List({ checks, isFailureExpected }: { checks: Check[]; isFailureExpected?: boolean }) {
   return (
-    <ul class="checks">
+    <ul class={isFailureExpected ? "checks expected" : "checks"}>
       {checks.map(({ name, result }) => (
         <Line key={name} result={result}>
           {CLAIMS[name] ?? name}

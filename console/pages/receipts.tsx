@@ -99,8 +99,8 @@ function Matches({ agent, outcome, hours, hint }: { agent: string; outcome: stri
   const paged = usePaged<ReceiptView>("/receipts", { agent, outcome, since });
   const empty = (
     <Empty icon="search" title="No receipt matches">
-      {hint ?? "Give an agent's whole name or the start of an id."} Or{" "}
-      <a href={linkTo("receipts")}>clear the filters</a>.
+      {hint ?? "Give an agent's whole name or the start of an id."} <br />
+      <a href={linkTo("receipts")}>Clear the filters</a>
     </Empty>
   );
   return <PagedTable paged={paged} columns={RECEIPT_COLUMNS} keyOf={({ id }) => id} empty={empty} />;

@@ -131,3 +131,13 @@ test("output that is no terminal gets no sign-in link, and the page allows nothi
   expect(await page.text()).toContain("console/main.js");
   expect(page.headers.get("content-security-policy")).toMatch(/^default-src 'none'; script-src 'self';/);
 });
+
+test("the admin API loads on its first use, and not at start-up", async () => {
+  const folder = writeConfig({ agents: { fixer: { budget: "USD 1" } } });
+  const { url, output } = await serve(folder, { env: { NODE_DEBUG: "esm" } });
+  await fetch(`${url}/healthz`);
+  await expect.poll(() => output.stderr).toContain("server/console-routes.js");
+  expect(output.stderr.includes("server/admin/")).toBe(false);
+  await fetch(`${url}/admin/v1/overview`);
+  await expect.poll(() => output.stderr.includes("server/admin/")).toBe(true);
+});

@@ -20,9 +20,10 @@ export function adminClient(url, token) {
 }
 
 /** A team whose `fixer` has been served, refused, left with an unknown hold, and parked for approval. */
-export async function startBusyGateway({ model = "flat", purpose = "Buy the data" } = {}) {
+export async function startBusyGateway({ model = "flat", purpose = "Buy the data", store = undefined } = {}) {
   const gateway = await startAdminGateway({
     config: {
+      store,
       models: { [model]: { provider: "openai", max_output_tokens: 400_000, price: { input: 0, output: 10 } } },
       tools: { shop: { prices: { buy: "USD 0.60" } } },
       agents: {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { startBusyGateway } from "../admin/support.js";
+import { startAdminGateway, startBusyGateway } from "../admin/support.js";
 import { budgetOf, chat } from "../support/gateway.js";
 import { button, confirm, openConsole, row, shown } from "./console-support.js";
 
@@ -127,4 +127,14 @@ test("spend is charted by agent and by model, and says when a budget runs out", 
     latest.push(await chart.getAttribute("aria-valuetext"));
   }
   expect(latest.join()).toContain("flat 0.03 USD");
+});
+
+test("an allocation is listed, and its hold cannot be settled by hand", async () => {
+  const [pool, holder] = [await startAdminGateway(), await startAdminGateway()];
+  await pool.project.pools.allocate("fixer", { to: await holder.project.pools.identity(), amount: "USD 0.50" });
+  const page = await openConsole(pool, "#/pools");
+  await shown(row(page, "fixer")).toMatch(/granted.*\$0\.50/is);
+  await page.getByRole("link", { name: "Holds" }).click();
+  await shown(page.getByRole("region", { name: "Open" })).toContain("$0.50");
+  expect(await button(page, "Settle").count()).toBe(0);
 });

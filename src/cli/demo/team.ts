@@ -14,7 +14,8 @@ export const TEAM_CONFIG = {
   agents: `  team: { budget: USD 300, per: month, allow: [/models/*, /tools/*], guards: [{ models: [sim-*] }, { max_size: 1 MiB }] }
   coder: { parent: team, budget: USD 25, per: day }
   reviewer: { parent: team, budget: USD 40, per: week }
-  researcher: { parent: team, budget: USD 30, approve_above: USD 2 }
+  researcher: { parent: team, budget: USD 26 }
+  buyer: { parent: team, budget: USD 20, approve_above: USD 2 }
   support: { budget: USD 10, per: day, per_call: USD 0.50 }
 `,
   tools: `tools:

@@ -25,7 +25,7 @@ export async function startTraffic(project: Project): Promise<() => void> {
   await work(docs, { model: "sim-medium", cap: 64_000 });
   await work(await project.agent("reviewer"), { model: "sim-medium", cap: 80_000, losesReply: true });
   await work(await project.agent("support"), { model: "sim-large", cap: 64_000 });
-  await askToBuy(await project.agent("researcher"));
+  await askToBuy(await project.agent("buyer"));
 
   const routine: [AgentHandle, Job][] = [[tests, { model: "sim-small", cap: LIVE_CAP }]];
   for (const [name, job] of ROUTINE) routine.push([await project.agent(name), job]);
@@ -40,12 +40,12 @@ export async function startTraffic(project: Project): Promise<() => void> {
   return () => clearInterval(timer);
 }
 
-async function askToBuy(researcher: AgentHandle): Promise<void> {
+async function askToBuy(buyer: AgentHandle): Promise<void> {
   const options = {
     arguments: { dataset: "flaky-test-logs", licence: "team" },
     intent: { purpose: "Compare our flaky tests with a year of public CI logs" },
   };
-  await researcher
+  await buyer
     .spend("/tools/datasets/buy", () => {}, options)
     .catch((error) => {
       if (!(error instanceof Refusal)) throw error;

@@ -5,6 +5,7 @@ import { holdRoutes } from "./routes/holds.js";
 import { keyRoutes } from "./routes/keys.js";
 import { marketRoutes } from "./routes/market.js";
 import { overviewRoutes } from "./routes/overview.js";
+import { paymentRoutes } from "./routes/payments.js";
 import { poolRoutes } from "./routes/pools.js";
 import { receiptRoutes } from "./routes/receipts.js";
 import { sessionRoutes } from "./routes/sessions.js";
@@ -23,5 +24,6 @@ export const ROUTES: AdminRoute[] = [
   ...marketRoutes,
   ...workRoutes,
   ...poolRoutes,
+  ...paymentRoutes,
   ...sessionRoutes,
 ];
