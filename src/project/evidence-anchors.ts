@@ -3,9 +3,9 @@
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { UsageError } from "../core/errors.js";
-import type { Network } from "../evidence/anchors/chain.js";
 import { folderDestination, urlDestination } from "../evidence/anchors/keepers.js";
 import type { Destination } from "../evidence/anchors/schedule.js";
+import type { EvmNetwork } from "../payments/evm.js";
 import { ConfigFile } from "./config/file.js";
 import type { Policy } from "./config/load.js";
 import type { Config, Mistake } from "./config/schema.js";
@@ -66,7 +66,7 @@ export async function withNetwork<Result>(
   policy: Policy,
   file: ConfigFile,
   name: string,
-  use: (network: Network) => Promise<Result>,
+  use: (network: EvmNetwork) => Promise<Result>,
 ): Promise<Result> {
   const inFile = ({ payments }: Config) => payments?.networks[name];
   const settings = await revealed(policy.payments?.networks[name], inFile, ["payments", "networks", name], file);
@@ -84,9 +84,9 @@ async function revealed<Entry>(
 ): Promise<Entry> {
   const { describeMistakes, reveal } = await import("./config/reveal.js");
   // The file is read afresh, since it may have been edited and applied since the process began.
-  const config = await new ConfigFile(directory, environment).load().catch(() => undefined);
+  const loaded = await new ConfigFile(directory, environment).load().catch(() => undefined);
   const mistakes: Mistake[] = [];
-  const entry = stored && reveal<Entry>(stored, config && entryOf(config), path, environment, mistakes);
+  const entry = stored && reveal<Entry>(stored, loaded && entryOf(loaded.config), path, environment, mistakes);
   if (mistakes.length > 0) throw new UsageError(describeMistakes(mistakes));
   return entry;
 }

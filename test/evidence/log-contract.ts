@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { anchorIfDue, firstAnchorOver } from "../../src/evidence/anchors/schedule.js";
 import { checkpointNow } from "../../src/evidence/log/checkpoints.js";
 import { bundleFor, recordFor } from "../../src/evidence/log/proofs.js";
 import { growTree } from "../../src/evidence/log/tree.js";
@@ -8,7 +9,7 @@ import { signer, testLedger, USD } from "../support/ledger.js";
 import { exportOf, literal } from "./support.js";
 
 const base64 = (hashes) => hashes.map((hash) => hash.toString("base64"));
-export const addReceipts = (ledger, count) =>
+const addReceipts = (ledger, count) =>
   Promise.all(Array.from({ length: count }, () => ledger.commit(setFrozen, { isFrozen: false })));
 
 export function logContract(newStore) {
@@ -47,5 +48,15 @@ export function logContract(newStore) {
     ]);
     expect(second.note).toBe(first.note);
     expect(parseCheckpoint(first.note).root).toEqual(literal.root(await exportOf(one.ledger)));
+  });
+
+  test("a receipt's anchor is the first that covers it", async () => {
+    const { ledger } = await testLedger(await newStore(), { fixer: { limit: USD } });
+    for (const transaction of ["0x1", "0x2"]) {
+      await addReceipts(ledger, 2);
+      await anchorIfDue(ledger, { kind: "network", address: "1", deliver: async () => ({ transaction }) }, 0);
+    }
+    const coverOf = (position) => ledger.read((view) => firstAnchorOver(view, position)?.anchor.transaction);
+    expect(await Promise.all([1, 3, 4, 6].map(coverOf))).toEqual(["0x1", "0x1", "0x2", undefined]);
   });
 }

@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import Ajv from "ajv";
 import { expect } from "vitest";
 import { formatAmount } from "../../src/core/money.js";
 import { auditExport } from "../../src/evidence/audit/audit.js";
@@ -72,4 +74,14 @@ export function forge(receipts, by = signer) {
       sealReceipt({ ...body, metadata: { ...body.metadata, log_position: index + 1 } }, by).json,
   );
   return [lines, signCheckpoint("forged", { size: lines.length, root: literal.root(lines) }, by)];
+}
+
+/** What is wrong with a document under its published JSON Schema, as JSON would carry it. */
+export function schemaErrors(name, document) {
+  const validate = new Ajv({ allowUnionTypes: true }).compile(published(`schemas/${name}.schema.json`));
+  return validate(JSON.parse(JSON.stringify(document))) ? [] : validate.errors;
+}
+
+export function published(name) {
+  return JSON.parse(readFileSync(new URL(`../../conformance/${name}`, import.meta.url), "utf8"));
 }

@@ -17,9 +17,10 @@ import {
   zeroAddress,
   zeroHash,
 } from "viem";
+import type { EvmNetwork } from "../../payments/evm.js";
 import type { Checkpoint } from "../../receipts/checkpoint.js";
 import { type AttestationProjection, PROJECTION_SCHEMA } from "../../receipts/proof-bundle.js";
-import { mined, type Network } from "./chain.js";
+import { mined } from "./chain.js";
 
 const FIELDS = "string origin,uint64 size,bytes32 root";
 const PARAMETERS = parseAbiParameters(FIELDS);
@@ -55,7 +56,7 @@ interface ReadBack {
 
 /** Attests a checkpoint, and gives what the contract then says. For Verax, `contract` is a portal with no modules. */
 export async function attest(
-  network: Network,
+  network: EvmNetwork,
   service: AttestationProjection["service"],
   contract: string,
   checkpoint: Checkpoint,
@@ -80,7 +81,7 @@ export async function attest(
   };
 }
 
-async function attestInEas(network: Network, address: Address, data: Hex): Promise<ReadBack> {
+async function attestInEas(network: EvmNetwork, address: Address, data: Hex): Promise<ReadBack> {
   const [{ client }, wallet, abi] = [network, network.wallet(), EAS];
   const terms = [FIELDS, zeroAddress, false] as const;
   const schema = keccak256(encodePacked(["string", "address", "bool"], terms));
@@ -97,7 +98,7 @@ async function attestInEas(network: Network, address: Address, data: Hex): Promi
   return { id, ...(await client.readContract({ abi, address, functionName: "getAttestation", args: [id] })) };
 }
 
-async function attestInVerax(network: Network, portal: Address, data: Hex): Promise<ReadBack> {
+async function attestInVerax(network: EvmNetwork, portal: Address, data: Hex): Promise<ReadBack> {
   const [{ client }, wallet, abi] = [network, network.wallet(), VERAX];
   const addressOf = (address: Address, functionName: "router" | "attestationRegistry" | "getSchemaRegistry") =>
     client.readContract({ abi, address, functionName });

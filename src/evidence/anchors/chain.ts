@@ -1,32 +1,17 @@
 /** A checkpoint on an EVM chain is the data of a transaction from the operator to itself, so it needs no contract. */
 
-import {
-  type Chain,
-  type Hex,
-  type HttpTransport,
-  type PrivateKeyAccount,
-  type PublicClient,
-  stringToHex,
-  TransactionNotFoundError,
-  TransactionReceiptNotFoundError,
-  type WalletClient,
-} from "viem";
+import { type Hex, stringToHex, TransactionNotFoundError, TransactionReceiptNotFoundError } from "viem";
 import { ANCHOR_DELIVERY_MS } from "../../core/limits.js";
+import type { EvmNetwork } from "../../payments/evm.js";
 import type { ChainAnchor } from "../../receipts/proof-bundle.js";
 
-export interface Network {
-  chainId: number;
-  client: PublicClient<HttpTransport, Chain>;
-  wallet(): WalletClient<HttpTransport, Chain, PrivateKeyAccount>;
-}
-
-export async function publishOnChain(network: Network, note: string): Promise<ChainAnchor> {
+export async function publishOnChain(network: EvmNetwork, note: string): Promise<ChainAnchor> {
   const wallet = network.wallet();
   const sent = wallet.sendTransaction({ to: wallet.account.address, data: stringToHex(note) });
   return { type: "evm", chain_id: network.chainId, transaction: (await mined(network, sent)).transactionHash };
 }
 
-export async function mined({ client }: Network, sent: Promise<Hex>) {
+export async function mined({ client }: EvmNetwork, sent: Promise<Hex>) {
   const receipt = await client.waitForTransactionReceipt({
     hash: await sent,
     timeout: ANCHOR_DELIVERY_MS,
@@ -45,7 +30,7 @@ export interface Sighting {
 
 /** Where the chain has this very checkpoint, or undefined if the anchor's transaction does not hold it. */
 export async function findOnChain(
-  { client }: Network,
+  { client }: EvmNetwork,
   { transaction }: ChainAnchor,
   note: string,
 ): Promise<Sighting | undefined> {
