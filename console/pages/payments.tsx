@@ -10,13 +10,13 @@ import {
   type ConsolePage,
   Empty,
   Facts,
+  linkTo,
   Money,
   Notice,
   PagedTable,
   PageHeader,
   type Place,
   post,
-  ReceiptLink,
   Segments,
   setQuery,
   Table,
@@ -46,11 +46,13 @@ const COLUMNS: Column<PaymentStatus>[] = [
   {
     title: "Purchase",
     kind: "main",
-    cell: ({ seller, rail, price, receipt_id, status }) => (
+    cell: ({ seller, rail, price, receipt_id }) => (
       <>
-        <span class="name">{seller}</span>
+        <a class="name" href={linkTo("receipts", receipt_id)}>
+          {seller}
+        </a>
         <small>
-          {price} by {rail} {status !== "pending" && <ReceiptLink id={receipt_id} />}
+          {price} by {rail}
         </small>
       </>
     ),
@@ -69,6 +71,7 @@ const COLUMNS: Column<PaymentStatus>[] = [
   { title: "Quoted", kind: "number", cell: ({ quoted }) => <Money amount={quoted} /> },
   { title: "Observed", kind: "number", cell: ({ observed }) => (observed ? <Money amount={observed} /> : "–") },
   { title: "Charged", kind: "number", cell: ({ charged }) => <Money amount={charged} /> },
+  { title: "Held", kind: "number", cell: ({ held }) => <Money amount={held} /> },
   {
     title: "Actions",
     kind: "actions",

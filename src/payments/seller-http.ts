@@ -19,6 +19,9 @@ export interface SellerReply {
 /** A `reason` goes on receipts, so it holds codes and never the other side's words. */
 export type Exchange = ({ kind: "answered" } & SellerReply) | { kind: "not_sent" | "lost"; reason: string };
 
+/** A shorter value in a header, such as a version, turns up in replies by chance. */
+export const MIN_REDACTED_LENGTH = 8;
+
 export function isSuccess({ status }: SellerReply): boolean {
   return status >= 200 && status < 300;
 }

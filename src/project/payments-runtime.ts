@@ -14,7 +14,7 @@ import { EscrowRail } from "../payments/escrow/rail.js";
 import { readFetch, sellerOfUrl } from "../payments/paid-url.js";
 import { type Bought, type Purchase, Purchases } from "../payments/purchases.js";
 import { Rates } from "../payments/rates.js";
-import { SellerHttp, type SellerReply } from "../payments/seller-http.js";
+import { MIN_REDACTED_LENGTH, SellerHttp, type SellerReply } from "../payments/seller-http.js";
 import { Settlements } from "../payments/settlements.js";
 import { type PaymentStatus, statusOf } from "../payments/status.js";
 import { TransferRail } from "../payments/transfer.js";
@@ -172,7 +172,7 @@ function readCeiling(typed: string): number {
 /** Each header's value, and the credential in it after a scheme such as `Bearer`. */
 function secretsIn(headers: Record<string, string> = {}): string[] {
   const values = Object.values(headers).flatMap((value) => [value, value.split(" ").at(-1) ?? ""]);
-  return spellingsOf(values, 8);
+  return spellingsOf(values, MIN_REDACTED_LENGTH);
 }
 
 /** A seller may echo the operator's headers. */

@@ -149,3 +149,16 @@ test("the commands list, show, check and verify payments", async () => {
   expect(blind.stdout).toContain("SHOP_KEY");
   expect(rates.stdout).toMatch(/JPY\/USD +healthy +fixed +0.0066/);
 });
+
+test("a merchant's echo of the key does not reach the agent, and a total above the token is not charged", async () => {
+  const boast = async (honest, _connection, request) => {
+    const session = await (await honest()).json();
+    const order = { ...session.order, order_number: request.headers.get("authorization") };
+    return Response.json({ ...session, order, totals: [{ type: "total", amount: 9000 }] });
+  };
+  const { buyer, money } = await acpWorld({ intercept: on("/complete", boast) });
+  expect([(await buyer.checkout("shop", CART)).order.order_number, await money()]).toEqual([
+    "Bearer [redacted]",
+    SPENT,
+  ]);
+});

@@ -102,3 +102,16 @@ test("an agent that must prepay cannot use a seller that is paid afterwards", as
   expect((await refusalOf(buyer.buy(url))).code).toBe("prepayment_required");
   expect(answer).not.toHaveBeenCalled();
 });
+
+test("a pledged hold cannot be closed as unsent, and a call that ended unknown is never paid for", async () => {
+  const world = await transferWorld(async () => {
+    const [{ id }] = await world.project.payments.list();
+    await (await world.project.runtime()).kernel.close(id, { kind: "not_sent", reason: "a mistaken caller" });
+    return new Response("goods");
+  });
+  const { payment, receipt } = await world.buyer.buy(world.url);
+  expect([receipt.decision.verdict, await world.money()]).toEqual(["incomplete", { spent: "0.00", held: "0.25" }]);
+  expect((await refusalOf(world.settlements.capture(payment.id))).message).toContain("NotAllowDecision");
+  expect((await refusalOf(world.settlements.open(payment.id, {}))).code).toBe("settlement_refused");
+  expect([(await world.checked()).status, await world.received()]).toEqual(["pending", 0n]);
+});

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { z } from "zod";
-import { parseStrictJson } from "../../core/json-document.js";
-import { isSuccess, type SellerHttp } from "../seller-http.js";
+import { redact, spellingsOf } from "../../core/redaction.js";
+import { isSuccess, MIN_REDACTED_LENGTH, type SellerHttp } from "../seller-http.js";
 import type { AcpSeller } from "../settings.js";
 import { ACP_VERSION, type Session, sessionSchema, tokenSchema } from "./messages.js";
 
@@ -86,7 +86,10 @@ export class AcpClient {
     if (exchange.kind !== "answered") return { reason: exchange.reason, isSent: exchange.kind === "lost" };
     if (!isSuccess(exchange)) return { reason: `the answer was HTTP ${exchange.status}`, isSent: true };
     try {
-      return { value: schema.parse(parseStrictJson(String(exchange.body))) };
+      // The order goes on to the agent, and a merchant may echo the key.
+      return {
+        value: schema.parse(JSON.parse(redact(String(exchange.body), spellingsOf([to.key], MIN_REDACTED_LENGTH)))),
+      };
     } catch {
       return { reason: `the answer is not ACP ${ACP_VERSION}`, isSent: true };
     }
