@@ -50,6 +50,7 @@ ${MARCH_1 / 1000 + 2 * 86_400},0,7.25,usd,"gpt-4o-2024-08-06, input"`);
 
   test("Anthropic's API counts cents, OpenAI's dollars, and one provider's receipts never cover the other's bill", async () => {
     const { project } = await march();
+    await record(project, 9, { tool: "flat" });
     const anthropic = {
       starting_at: "2027-03-01T00:00:00Z",
       results: [{ amount: "650.5", currency: "USD", model: null }],
@@ -117,6 +118,7 @@ describe("an invoice file", () => {
     ["date,model,input_tokens\n2027-01-02,m,1", "--amount-column"],
     ['{"data": [{"start_time": 1', "not valid JSON"],
     ["date,cost\n", "no rows"],
+    ["date,model,cost\n2027-01-02,m,n/a", "line 2 names an item but has no amount"],
   ])("is refused with its cause: %j", (text, cause) => {
     expect(() => read(text)).toThrow(cause);
   });

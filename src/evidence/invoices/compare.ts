@@ -70,9 +70,10 @@ export function compare(invoice: Invoice, recorded: Recorded[], provider?: strin
 /** Spend at one provider must not cover another's bill. */
 function billable({ vendor, items }: Invoice, recorded: Recorded[], provider?: string): Recorded[] {
   if (provider !== undefined) return recorded.filter((it) => it.provider === provider);
-  if (vendor) return recorded.filter((it) => (it.vendor ?? vendor) === vendor);
   const keys = new Set([...new Set(items.map(({ name }) => name))].map((name) => billedName(name).key));
-  const billing = new Set(recorded.filter(({ model }) => keys.has(billedName(model).key)).map((it) => it.provider));
+  const isOnBill = ({ model }: Recorded) => keys.has(billedName(model).key);
+  if (vendor) return recorded.filter((it) => (it.vendor === undefined ? isOnBill(it) : it.vendor === vendor));
+  const billing = new Set(recorded.filter(isOnBill).map((it) => it.provider));
   return billing.size > 0 ? recorded.filter((it) => billing.has(it.provider)) : recorded;
 }
 

@@ -48,6 +48,9 @@ export function readInvoice(bytes: Buffer, { columns = {}, unit, decimalMark, da
     days.set(row.day, dayMs);
     cellOf(row, "currency", requireDollars);
     const amount = cellOf(row, "amount", (text) => parseAmount(text, { mark, pointIsUsual, isCents }));
+    // OpenAI lists a day without spend as a row with neither.
+    if (!amount && /\w/.test(row.model))
+      throw new UsageError(`${row.place} names an item but has no amount; write 0 for none`);
     if (!amount) continue;
     isInWholeCents &&= amount.isWholeCents;
     items.push({ dayMs, name: row.model, units: amount.units });
@@ -70,7 +73,8 @@ function cellOf<Value>(row: SheetRow, column: keyof SheetRow, parse: (text: stri
 }
 
 function requireDollars(currency: string): void {
-  if (!/^(usd|us\$|\$|-*|n\/?a|null)$/i.test(currency)) throw new UsageError("is not USD, the currency of receipts");
+  if (!/^(usd|us\$|\$|-*|n\/?a|null)$/i.test(currency.trim()))
+    throw new UsageError("is not USD, the currency of receipts");
 }
 
 function daysSpanning(days: number[]): number[] {

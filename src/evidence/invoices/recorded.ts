@@ -3,8 +3,8 @@ import { MODELS_SERVER, parseResource } from "../../core/resource.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { holds, policies } from "../../ledger/rows.js";
 import { contains, SLOT_MS, type Window } from "../../ledger/windows.js";
-import { vendorOf } from "../../models/pricing/catalogue.js";
-import { ModelTable } from "../../models/routing/model-table.js";
+import { recognisedVendor } from "../../models/pricing/catalogue.js";
+import { entryFor, ModelTable } from "../../models/routing/model-table.js";
 import type { ModelSettings, ProviderSettings } from "../../models/settings.js";
 import { resourceOf } from "../../receipts/describe.js";
 import { DAY_MS, partialSums } from "../reports/sums.js";
@@ -20,6 +20,7 @@ interface Destination {
   model: string;
   /** Absent if the price catalogue has dropped the model since. */
   provider?: string;
+  /** Absent too for a model of the operator's own, at a URL that is no known vendor's. */
   vendor?: string;
 }
 
@@ -91,7 +92,7 @@ function destinationIn({ providers, models }: ModelConfig, name: string): Destin
   try {
     const { provider, model } = new ModelTable(providers, models).explain(name);
     const settings = providers[provider];
-    return { provider, model, vendor: settings && vendorOf(settings) };
+    return { provider, model, vendor: settings && (recognisedVendor(settings) ?? entryFor(settings, model)?.vendor) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { model: models[name]?.model ?? name };

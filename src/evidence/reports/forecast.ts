@@ -29,9 +29,13 @@ const RECENT = `SELECT COALESCE(SUM(spent), 0) AS spent,
   FROM slots WHERE budget = ? AND start_ms >= ?`;
 
 /** The budgets of the config, by name. Delegated ones are left out. */
-export async function configuredAccounts(ledger: Ledger): Promise<Account[]> {
+export async function configuredAccounts(ledger: Ledger, only?: string): Promise<Account[]> {
   const read = ledger.reader();
-  const configured = await read(({ books }) => books.select(agents, "sponsor IS NULL ORDER BY id"));
+  const configured = await read(({ books }) =>
+    only === undefined
+      ? books.select(agents, "sponsor IS NULL ORDER BY id")
+      : books.select(agents, "sponsor IS NULL AND id = ?", only),
+  );
   const active = configured.filter(({ isRetired }) => !isRetired);
   await read(({ books }) => active.map(({ id }) => books.want(balances, id)));
   const accounts: Account[] = [];
@@ -43,8 +47,7 @@ export async function configuredAccounts(ledger: Ledger): Promise<Account[]> {
 export async function forecasts(ledger: Ledger, { agent, limit }: ForecastQuery): Promise<Forecast[]> {
   const nowMs = Date.now();
   const found: Forecast[] = [];
-  for (const account of await configuredAccounts(ledger)) {
-    if (agent !== undefined && account.agent.id !== agent) continue;
+  for (const account of await configuredAccounts(ledger, agent)) {
     found.push(forecastOf(account, await paceOf(ledger, account.agent, nowMs), nowMs));
     await nextTurn();
   }

@@ -48,7 +48,6 @@ const COLUMN_OF = { agent: "agent", model: "resource", session: "session", day: 
 
 interface Group extends Counts {
   labels: string[];
-  startMs: number;
 }
 
 export async function spendReport(ledger: Ledger, timezone: string, query: SpendQuery): Promise<SpendReport> {
@@ -65,15 +64,14 @@ export async function spendReport(ledger: Ledger, timezone: string, query: Spend
       if (family && !family.has(sum.agent)) continue;
       addTo(
         groups,
-        by,
         labelers.map((labelOf) => labelOf(sum)),
         sum,
       );
     }
   }
-  const sorted = withTop([...groups.values()], by, query.top).sort(
-    (a, b) => a.startMs - b.startMs || b.spent - a.spent || (`${a.labels}` < `${b.labels}` ? -1 : 1),
-  );
+  const sorted = withTop([...groups.values()], by, query.top)
+    .map((group) => ({ ...group, startMs: startOf(by, group.labels) }))
+    .sort((a, b) => a.startMs - b.startMs || b.spent - a.spent || (`${a.labels}` < `${b.labels}` ? -1 : 1));
   return {
     timezone,
     currency: CURRENCY,
@@ -87,9 +85,14 @@ export async function spendReport(ledger: Ledger, timezone: string, query: Spend
   };
 }
 
-function addTo(groups: Map<string, Group>, by: Grouping[], labels: string[], counts: Counts): void {
+/** In place, since with thousands of agents this runs for a hundred thousand sums. */
+function addTo(groups: Map<string, Group>, labels: string[], { spent, calls, refused }: Counts): void {
   const key = JSON.stringify(labels);
-  groups.set(key, addCounts(groups.get(key) ?? { labels, startMs: startOf(by, labels), ...NO_COUNTS }, counts));
+  const group = groups.get(key);
+  if (!group) return void groups.set(key, { labels, spent, calls, refused });
+  group.spent += spent;
+  group.calls += calls;
+  group.refused += refused;
 }
 
 function withTop(groups: Group[], by: Grouping[], top: number | undefined): Group[] {
@@ -104,7 +107,6 @@ function withTop(groups: Group[], by: Grouping[], top: number | undefined): Grou
   for (const group of groups) {
     addTo(
       merged,
-      by,
       group.labels.map((label, index) => (kept[index]?.has(label) === false ? "" : label)),
       group,
     );

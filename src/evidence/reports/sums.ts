@@ -22,8 +22,10 @@ export interface SumQuery<Column extends keyof Dimensions> {
 
 export const DAY_MS = 86_400_000;
 
-/** About as much time as one query can sum in a few milliseconds, since SQLite runs it on the calling thread. */
-const STEP_MS: Record<Grain, number> = { quarter: DAY_MS / 2, day: 4 * DAY_MS };
+/** Rollups that one query sums in a few milliseconds. SQLite runs it on the thread that also admits calls. */
+const STEP_ROWS = 3000;
+const STEP_END = `SELECT start_ms FROM rollups WHERE series = ? AND start_ms > ? AND start_ms < ?
+  ORDER BY start_ms LIMIT 1 OFFSET ${STEP_ROWS}`;
 
 /** A period widened to whole quarter hours, the finest that reports tell apart. */
 export function inQuarters({ startMs, endMs }: Window): Window {
@@ -44,16 +46,14 @@ export async function* partialSums<Column extends keyof Dimensions>(
   const sums = ["spent", "calls", "refused"].map((name) => `SUM(${name}) AS ${name}`);
   const sql = `SELECT ${[...columns, ...sums]} FROM rollups WHERE series = ? AND start_ms >= ? AND start_ms < ?
     GROUP BY ${columns.length > 0 ? columns : "series"}`;
-  const next = "SELECT MIN(start_ms) AS start_ms FROM rollups WHERE series = ? AND start_ms >= ?";
 
   for (const [partGrain, { startMs, endMs }] of partsOf(period, grain, timezone)) {
     const series = seriesOf(timezone, partGrain);
     for (let fromMs = startMs; fromMs < endMs; await nextTurn()) {
-      const [first] = await ledger.query<{ start_ms: number | null }>({ sql: next, params: [series, fromMs] });
-      const stepStartMs = first?.start_ms ?? endMs;
-      if (stepStartMs >= endMs) break;
-      fromMs = Math.min(endMs, stepStartMs + STEP_MS[partGrain]);
-      yield await ledger.query({ sql, params: [series, stepStartMs, fromMs] });
+      const [stepEnd] = await ledger.query<{ start_ms: number }>({ sql: STEP_END, params: [series, fromMs, endMs] });
+      const toMs = stepEnd?.start_ms ?? endMs;
+      yield await ledger.query({ sql, params: [series, fromMs, toMs] });
+      fromMs = toMs;
     }
   }
 }
