@@ -1,5 +1,6 @@
 import { chioOnPostgres } from "../gateways/chio-postgres.mjs";
 import { callRate } from "./call-rate.mjs";
+import { evidence } from "./evidence.mjs";
 import { firstByte } from "./first-byte.mjs";
 import { history } from "./history.mjs";
 import { purchase } from "./purchase.mjs";
@@ -23,4 +24,5 @@ export const scenarios = {
   library,
   history,
   purchase,
+  evidence,
 };
