@@ -1,6 +1,7 @@
 import type { ConsolePage } from "./page.js";
 import { approvalsPage } from "./pages/approvals.js";
 import { budgetsPage } from "./pages/budgets.js";
+import { evidencePage } from "./pages/evidence.js";
 import { holdsPage } from "./pages/holds.js";
 import { marketPage } from "./pages/market.js";
 import { paymentsPage } from "./pages/payments.js";
@@ -13,4 +14,4 @@ import { workPage } from "./pages/work.js";
 export const MAIN_PAGES: ConsolePage[] = [budgetsPage, spendPage, receiptsPage, holdsPage, approvalsPage];
 
 /** The features that a project may do without. */
-export const MORE_PAGES: ConsolePage[] = [paymentsPage, workPage, marketPage, poolsPage];
+export const MORE_PAGES: ConsolePage[] = [paymentsPage, workPage, marketPage, evidencePage, poolsPage];

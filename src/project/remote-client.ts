@@ -39,9 +39,9 @@ export class AdminClient {
     } while (cursor !== undefined);
   }
 
-  async all<Item>(path: string): Promise<Item[]> {
+  async all<Item>(path: string, query: Query = {}): Promise<Item[]> {
     const items: Item[] = [];
-    for await (const page of this.pages<Item>(path, { limit: MAX_ADMIN_PAGE_SIZE })) items.push(...page);
+    for await (const page of this.pages<Item>(path, { ...query, limit: MAX_ADMIN_PAGE_SIZE })) items.push(...page);
     return items;
   }
 

@@ -20,7 +20,7 @@ export class RemoteReports {
     return { timezone, currency, since: page.since, until: page.until, total: totals, rows: items };
   }
 
-  forecasts(): Promise<Forecast[]> {
-    return this.#client.all("/forecasts");
+  async forecasts({ agent, limit }: { agent?: string; limit?: number } = {}): Promise<Forecast[]> {
+    return (await this.#client.all<Forecast>("/forecasts", { agent })).slice(0, limit);
   }
 }

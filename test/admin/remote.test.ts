@@ -19,6 +19,7 @@ test("a remote project reads what the local one does, under the same names", asy
     (project) => project.approvals(),
     (project) => project.keys.admitted(),
     (project) => project.reports.spend({ by: ["model", "agent"], agent: "team" }),
+    async (project) => (await project.reports.forecasts({ agent: "fixer" })).map(({ name }) => name),
     (project) => project.history.receipts({ before: second, limit: 3 }),
     (project) => project.history.receipts({ since: new Date(Date.now() + 60_000) }),
     (project) => project.history.receipt(second.id.slice(0, 12)),

@@ -1,6 +1,7 @@
 import type { AdminRoute } from "./route.js";
 import { approvalRoutes } from "./routes/approvals.js";
 import { budgetRoutes } from "./routes/budgets.js";
+import { evidenceRoutes } from "./routes/evidence.js";
 import { holdRoutes } from "./routes/holds.js";
 import { keyRoutes } from "./routes/keys.js";
 import { marketRoutes } from "./routes/market.js";
@@ -25,5 +26,6 @@ export const ROUTES: AdminRoute[] = [
   ...workRoutes,
   ...poolRoutes,
   ...paymentRoutes,
+  ...evidenceRoutes,
   ...sessionRoutes,
 ];
