@@ -15,6 +15,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { CLEAN_ENV } from "./processes.mjs";
 import { scratchFolder, WORKSPACE } from "./workspace.mjs";
 
 export const HISTORY_DAYS = 90;
@@ -24,7 +25,13 @@ export const AGENTS = TEAMS.flatMap((team) => Array.from({ length: 10 }, (_, ind
 
 const BUILDER = new URL("history-builder.mjs", import.meta.url);
 /** A change to any of these makes a cached history unlike a fresh one. */
-const SHAPED_BY = [BUILDER, import.meta.url, "../../dist/ledger/schema.js", "../../dist/ledger/rules/log.js"];
+const SHAPED_BY = [
+  BUILDER,
+  import.meta.url,
+  "../../dist/evidence/reports/rollups.js",
+  "../../dist/ledger/schema.js",
+  "../../dist/ledger/rules/log.js",
+];
 /** The console's pages look at the last day and the last month, which an older history would leave empty. */
 const CACHE_MS = 12 * 3_600_000;
 const BYTES_PER_RECEIPT = 5000;
@@ -60,7 +67,7 @@ export function cachedHistory(count) {
   requireRoomFor(count);
   const draft = scratchFolder("draft");
   writeFileSync(join(draft, "chio.yaml"), historyConfig("http://127.0.0.1:9"));
-  execFileSync(process.execPath, [fileURLToPath(BUILDER), draft, String(count)], { stdio: "inherit" });
+  execFileSync(process.execPath, [fileURLToPath(BUILDER), draft, String(count)], { env: CLEAN_ENV, stdio: "inherit" });
   renameSync(draft, folder);
   return folder;
 }

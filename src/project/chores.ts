@@ -3,6 +3,7 @@ import type { Ledger } from "../ledger/ledger.js";
 import { headOf } from "../ledger/rules/log.js";
 import type { Chore } from "./background.js";
 import type { ConfigFile } from "./config/file.js";
+import { describeMistakes } from "./config/reveal.js";
 import { evidenceChores } from "./evidence-chores.js";
 import type { LivePolicy } from "./live-policy.js";
 import type { Log } from "./log.js";
@@ -32,6 +33,8 @@ export function choresOf(ledger: Ledger, policy: LivePolicy, file: ConfigFile, l
       await (await import("./market-behaviour.js")).flagDepartures(ledger, { signal });
     },
     async alerts(signal) {
+      const mistakes = policy.mistakes.filter(({ path }) => path[0] === "alerts");
+      if (mistakes.length > 0) throw new Error(`this process cannot send alerts: ${describeMistakes(mistakes)}`);
       const settings = policy.alerts;
       if (settings)
         await (await import("./alert-sender.js")).sendAlerts(

@@ -30,7 +30,7 @@ export class Runtime {
     ledger: Ledger,
     readonly policy: LivePolicy,
     file: ConfigFile,
-    readonly log: Log,
+    log: Log,
   ) {
     this.kernel = new Kernel(ledger, policy);
     this.keys = new BearerKeys(ledger);

@@ -48,15 +48,18 @@ test("each event gives one signed alert, however many gateways watch", async () 
   await record(project, 2);
   for (const _ of [1, 2]) await Promise.all(gateways.map((gateway) => round(gateway, { webhook })));
 
-  const alerts = verified(await project.alerts.secret()).sort((a, b) => a.type.localeCompare(b.type));
+  const alerts = verified(await project.alerts.secret()).sort((a, b) =>
+    (a.type + a.data.budget).localeCompare(b.type + b.data.budget),
+  );
   expect(alerts).toMatchObject([
     { type: "approval.requested", data: { agent: "fixer", approval_id: (await project.approvals())[0].id } },
     { type: "budget.refused", data: { budget: "team", agent: "fixer" } },
+    { type: "budget.threshold", data: { budget: "fixer", threshold: 80, spent: "8.50" } },
     { type: "budget.threshold", data: { budget: "team", threshold: 80, spent: "8.60", limit: "10.00" } },
     { type: "call.overrun", data: { amount: "4.50", class: "detect_only" } },
     { type: "hold.unknown", data: { hold_id: lost, amount: "1.00" } },
   ]);
-  expect(new Set(requests.map(({ headers }) => headers["webhook-id"])).size).toBe(5);
+  expect(new Set(requests.map(({ headers }) => headers["webhook-id"])).size).toBe(6);
   expect(() => verified(SECRET)).toThrow();
 });
 
@@ -113,6 +116,24 @@ test("a running process takes up alerts when they are applied, sends nothing old
   expect(verified(SECRET)).toMatchObject([{ data: { threshold: 50 } }]);
   const stored = JSON.stringify(await project.ledger.query({ sql: "SELECT doc FROM policies", params: [] }));
   for (const secret of ["private-path", SECRET]) expect(stored).not.toContain(secret);
+});
+
+test("nothing from a spell without alerts is sent when they come back", async () => {
+  const { webhook, verified } = await startReceiver();
+  const alerts = { webhook, secret: SECRET };
+  const { project, folder } = await projectWith({ alerts });
+  const apply = async (config) => {
+    writeConfig(configFor(NOWHERE, config), folder);
+    await project.apply();
+  };
+  await apply({});
+  // A gateway can make one more round before it learns of the change.
+  await round(project, alerts);
+  await record(project, 0.1, { outcome: LOST });
+  await apply({ alerts });
+  await record(project, 0.2, { outcome: LOST });
+  await round(project, alerts);
+  expect(verified(SECRET)).toMatchObject([{ data: { amount: "0.20" } }]);
 });
 
 test("a process that ends at once still sends its alerts", async () => {

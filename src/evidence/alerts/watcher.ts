@@ -32,24 +32,27 @@ function eventResource(type: string): string {
   return formatResource({ server: KERNEL_SERVER, tool: type });
 }
 
-const CONFIGS = `SELECT seq, policy_hash FROM receipts
-  WHERE outcome <> 'allow' AND outcome = 'observed' AND seq > ? AND resource = ? ORDER BY seq`;
+const CONFIGS =
+  "SELECT seq, policy_hash FROM receipts WHERE outcome <> 'allow' AND outcome = 'observed' AND resource = ?";
 
 /** What happened while the config had no alerts is no news. */
 async function whenTurnedOn(ledger: Ledger): Promise<number> {
   const { after } = await unreadRange(ledger, NAME);
-  const params = [after, eventResource("config_applied")];
-  let isOn = after > 0;
+  const params = [eventResource("config_applied"), after];
+  const configs = (which: string) =>
+    ledger.query<{ seq: number; policy_hash: string }>({ sql: `${CONFIGS} AND ${which}`, params });
+  const unread = await configs("seq > ? ORDER BY seq DESC");
+  if (unread.length === 0) return after;
+
   let start = after;
-  for (const { seq, policy_hash } of await ledger.query<{ seq: number; policy_hash: string }>({
-    sql: CONFIGS,
-    params,
-  })) {
-    const hasAlerts = await ledger.read(({ books }) => "alerts" in books.require(policies, policy_hash).document);
-    if (hasAlerts && !isOn) start = seq;
-    isOn = hasAlerts;
+  for (const { seq, policy_hash } of [...unread, ...(await configs("seq <= ? ORDER BY seq DESC LIMIT 1"))]) {
+    if (
+      !(await ledger.read(({ books }) => books.require(policies, policy_hash).document as { alerts?: object })).alerts
+    )
+      break;
+    start = seq;
   }
-  return start;
+  return Math.max(after, start);
 }
 
 const SPENDERS = `SELECT agent, MAX(counted_at) * 1000 AS at_ms FROM receipts

@@ -2,7 +2,7 @@ import { Refusal } from "../../core/refusal.js";
 import { MODELS_SERVER, parseResource } from "../../core/resource.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { holds, policies } from "../../ledger/rows.js";
-import { contains, SLOT_MS, type Window } from "../../ledger/windows.js";
+import { contains, SLOT_MS } from "../../ledger/windows.js";
 import { recognisedVendor } from "../../models/pricing/catalogue.js";
 import { entryFor, ModelTable } from "../../models/routing/model-table.js";
 import type { ModelSettings, ProviderSettings } from "../../models/settings.js";
@@ -33,6 +33,8 @@ export interface Recorded extends Destination {
   held: number;
 }
 
+type Entry = Omit<Recorded, keyof Destination> & { resource: string; policyHash: string };
+
 export interface RecordSource {
   ledger: Ledger;
   timezone: string;
@@ -42,32 +44,33 @@ export interface RecordSource {
 
 export async function recordedOn(source: RecordSource, days: number[]): Promise<Recorded[]> {
   const { ledger, timezone } = source;
-  const destinationOf = destinations(source);
-  const recorded: Recorded[] = [];
-  const add = async (dayMs: number, resource: string, policyHash: string, amounts: Partial<Recorded>) => {
-    const { server, tool = "" } = parseResource(resource) ?? {};
-    if (server !== MODELS_SERVER) return;
-    recorded.push({ ...(await destinationOf(policyHash, tool)), dayMs, spent: 0, spentLate: 0, held: 0, ...amounts });
-  };
-  const addSpend = async (dayMs: number, period: Window, as: "spent" | "spentLate") => {
-    for await (const sums of partialSums(ledger, {
-      timezone,
-      columns: ["resource", "policy_hash"],
-      period,
-      grain: "day",
-    })) {
-      for (const sum of sums) if (sum.spent !== 0) await add(dayMs, sum.resource, sum.policy_hash, { [as]: sum.spent });
-    }
+  const period = { startMs: Math.min(...days), endMs: Math.max(...days) + DAY_MS };
+  const entries = new Map<string, Entry>();
+  const entryOf = (atMs: number, resource: string, policyHash: string) => {
+    const dayMs = atMs - (atMs % DAY_MS);
+    const key = `${dayMs} ${policyHash} ${resource}`;
+    const entry = entries.get(key) ?? { resource, policyHash, dayMs, spent: 0, spentLate: 0, held: 0 };
+    entries.set(key, entry);
+    return entry;
   };
 
-  const unsettled = await ledger.read(({ books }) => books.select(holds));
-  for (const dayMs of days) {
-    const day = { startMs: dayMs, endMs: dayMs + DAY_MS };
-    await addSpend(dayMs, day, "spent");
-    await addSpend(dayMs, { ...day, startMs: day.endMs - SLOT_MS }, "spentLate");
-    for (const { atMs, subject, exposure } of unsettled) {
-      if (contains(day, atMs)) await add(dayMs, resourceOf(subject), subject.policy_hash, { held: exposure });
+  const query = { timezone, period, grain: "bill" } as const;
+  for await (const sums of partialSums(ledger, { ...query, columns: ["start_ms", "resource", "policy_hash"] })) {
+    for (const { start_ms, resource, policy_hash, spent } of sums.filter(({ spent }) => spent !== 0)) {
+      const entry = entryOf(start_ms, resource, policy_hash);
+      entry.spent += spent;
+      if (start_ms + SLOT_MS === entry.dayMs + DAY_MS) entry.spentLate += spent;
     }
+  }
+  for (const { atMs, subject, exposure } of await ledger.read(({ books }) => books.select(holds))) {
+    if (contains(period, atMs)) entryOf(atMs, resourceOf(subject), subject.policy_hash).held += exposure;
+  }
+
+  const destinationOf = destinations(source);
+  const recorded: Recorded[] = [];
+  for (const { resource, policyHash, ...amounts } of entries.values()) {
+    const { server, tool = "" } = parseResource(resource) ?? {};
+    if (server === MODELS_SERVER) recorded.push({ ...(await destinationOf(policyHash, tool)), ...amounts });
   }
   return recorded;
 }

@@ -47,7 +47,8 @@ const rollups = defineTable<Rollup>(
   Object.fromEntries(COLUMNS.map((column) => [column, (row: Rollup) => row[column]])),
 );
 
-export type Grain = "quarter" | "day";
+/** `bill` is by quarter hour too, but without agents or sessions, which a provider knows nothing of. */
+export type Grain = "quarter" | "day" | "bill";
 
 export function seriesOf(timezone: string, grain: Grain): string {
   return `${timezone} ${grain}`;
@@ -83,17 +84,18 @@ function rollupFollower(ledger: Ledger, timezone: string): Follower<Rollup[]> {
 
 function rollUp(postings: Posting[], timezone: string): Rollup[] {
   const sums = new Map<string, Rollup>();
-  for (const posting of postings) {
-    const { agent, resource, session, policy_hash } = posting;
+  const add = (grain: Grain, posting: Posting) => {
+    const { start_ms, agent, resource, session, policy_hash } = posting;
+    const series = seriesOf(timezone, grain);
     // Together, the names can be longer than PostgreSQL will index.
-    const source = hashJson([agent, resource, session, policy_hash]).slice(0, 32);
-    const starts = { quarter: posting.start_ms, day: windowAt(posting.start_ms, "day", timezone).startMs };
-    for (const grain of ["quarter", "day"] as const) {
-      const series = seriesOf(timezone, grain);
-      const id = `${series} ${starts[grain]} ${source}`;
-      const before = sums.get(id);
-      sums.set(id, before ? addCounts(before, posting) : { ...posting, id, series, start_ms: starts[grain] });
-    }
+    const id = `${series} ${start_ms} ${hashJson([agent, resource, session, policy_hash]).slice(0, 32)}`;
+    const before = sums.get(id);
+    sums.set(id, before ? addCounts(before, posting) : { ...posting, id, series });
+  };
+  for (const posting of postings) {
+    add("quarter", posting);
+    add("day", { ...posting, start_ms: windowAt(posting.start_ms, "day", timezone).startMs });
+    add("bill", { ...posting, agent: "", session: "" });
   }
   return [...sums.values()];
 }

@@ -60,7 +60,7 @@ export async function* partialSums<Column extends keyof Dimensions>(
 
 /** Whole days where the grain allows them, and quarter hours at either edge. */
 function partsOf(period: Window, grain: Grain, timezone: string): [Grain, Window][] {
-  if (grain === "quarter") return [[grain, period]];
+  if (grain !== "day") return [[grain, period]];
   const startMs = windowAt(period.startMs - 1, "day", timezone).endMs;
   const endMs = windowAt(period.endMs, "day", timezone).startMs;
   if (startMs >= endMs) return [["quarter", period]];
