@@ -35,15 +35,8 @@ export interface CheckoutOrder {
   [member: string]: unknown;
 }
 
-export function responseOf({
-  status,
-  headers,
-  body,
-}: {
-  status: number;
-  headers: Record<string, string>;
-  body: Buffer;
-}) {
+export function responseOf(reply: { status: number; headers: Record<string, string>; body: Buffer }): Response {
+  const { status, headers, body } = reply;
   // A Response cannot have a status that HTTP does not define, and what was paid for must not be lost to that.
   const init = { status: status >= 200 && status <= 599 ? status : 502, headers };
   return new Response([204, 205, 304].includes(status) ? null : new Uint8Array(body), init);

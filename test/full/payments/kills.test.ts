@@ -24,9 +24,12 @@ async function buyAndDie(world, path, body, step) {
   const env = step ? { ...world.env, DIE_AT: step, NODE_OPTIONS: `--import ${DIE_AT}` } : world.env;
   const gateway = await serve(world.folder, { env });
   world.kill = () => gateway.child.kill("SIGKILL") && gateway.exited;
-  await expect(
-    post({ ...gateway, key: await world.project.token("buyer") }, path, { ...body, request_id: "a" }),
-  ).rejects.toThrow();
+  const key = await world.project.token("buyer");
+  const answer = await post({ ...gateway, key }, path, { ...body, request_id: "a" }).then(
+    (it) => it.text(),
+    () => undefined,
+  );
+  expect(answer, gateway.output.stderr).toBeUndefined();
   expect((await gateway.exited).signal).toBe("SIGKILL");
 }
 
