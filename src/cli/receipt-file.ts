@@ -45,6 +45,8 @@ function endOfValue(text: string, start: number): number | undefined {
     const end = text.indexOf("\n", start);
     return end < 0 ? undefined : end;
   }
+  const lineEnd = text[start - 1] === "\n" ? text.indexOf("\n", start) : -1;
+  if (lineEnd > 0 && isLoneObject(text.slice(start, lineEnd)) && text.startsWith('{"', lineEnd + 1)) return lineEnd;
   let depth = 0;
   STRUCTURE.lastIndex = start;
   for (let match = STRUCTURE.exec(text); match; match = STRUCTURE.exec(text)) {
@@ -55,6 +57,11 @@ function endOfValue(text: string, start: number): number | undefined {
     if (depth === 0) return STRUCTURE.lastIndex;
   }
   return undefined;
+}
+
+/** A line of an export, which needs no scan. Two receipts on one line would repeat their opening. */
+function isLoneObject(line: string): boolean {
+  return line.startsWith('{"action":') && line.endsWith("}") && !line.includes('"action":', 2);
 }
 
 /** A string cannot span lines, so one that was cut short ends with its line. */
