@@ -42,8 +42,8 @@ export interface AuditResult {
 export async function auditExport(texts: Texts, options: AuditOptions): Promise<AuditResult> {
   const audit = new Audit(options);
   try {
-    for await (const batch of examineAll(texts, options.threads)) {
-      for (const examined of batch) audit.add(examined, examined.line);
+    for await (const { lines, examined } of examineAll(texts, options.threads)) {
+      for (const [at, line] of lines.entries()) audit.add(examined[at] as Examined, line);
       options.onProgress?.(audit.tree.size);
     }
     return audit.finish();

@@ -34,15 +34,13 @@ export interface Account extends Totals, Window {
   admittedUnder?: number;
 }
 
-interface Slot extends Totals {
-  accounts: Account[];
-}
-
 /** One budget's history. As in the ledger, amounts count by their time, so a change of period or zone loses none. */
 export class Budget {
   readonly #terms: { position: number; atMs: number; terms: BudgetTerms }[] = [];
-  readonly #slots = new Map<number, Slot>();
+  readonly #slots = new Map<number, Totals>();
   readonly #accounts = new Map<string, Account>();
+  /** The accounts around the slot last used, which is nearly always the next one wanted. */
+  #around: { startMs: number; accounts: Account[] } | undefined;
   readonly #unheld: { position: number; atMs: number; units: number }[] = [];
 
   setTerms(terms: BudgetTerms, position: number, atMs: number): void {
@@ -69,9 +67,9 @@ export class Budget {
       if (!contains(window, startMs)) continue;
       add(account, slot, slot.unheld);
       account.heldAfter = Math.max(account.heldAfter, slot.heldAfter);
-      slot.accounts.push(account);
     }
     this.#accounts.set(label, account);
+    this.#around = undefined;
     return account;
   }
 
@@ -79,7 +77,7 @@ export class Budget {
   admit(account: Account, atMs: number, heldAfter: number, terms: BudgetTerms): void {
     const slot = this.#slotAt(atMs);
     slot.heldAfter = Math.max(slot.heldAfter, heldAfter);
-    for (const each of slot.accounts) {
+    for (const each of this.#accountsAt(atMs)) {
       if (heldAfter < each.heldAfter) continue;
       each.heldAfter = heldAfter;
       each.admittedUnder = each === account ? terms.limit_units : undefined;
@@ -89,7 +87,7 @@ export class Budget {
   post(atMs: number, amounts: Amounts, unheld: number, position: number): void {
     const slot = this.#slotAt(atMs);
     add(slot, amounts, unheld);
-    for (const account of slot.accounts) add(account, amounts, unheld);
+    for (const account of this.#accountsAt(atMs)) add(account, amounts, unheld);
     if (unheld > 0) this.#unheld.push({ position, atMs, units: unheld });
   }
 
@@ -112,14 +110,18 @@ export class Budget {
     });
   }
 
-  #slotAt(atMs: number): Slot {
-    const startMs = slotStart(atMs);
-    let slot = this.#slots.get(startMs);
-    if (!slot) {
-      slot = { ...nothing(), accounts: [...this.#accounts.values()].filter((account) => contains(account, startMs)) };
-      this.#slots.set(startMs, slot);
-    }
+  #slotAt(atMs: number): Totals {
+    const slot = this.#slots.get(slotStart(atMs)) ?? nothing();
+    this.#slots.set(slotStart(atMs), slot);
     return slot;
+  }
+
+  #accountsAt(atMs: number): Account[] {
+    const startMs = slotStart(atMs);
+    if (this.#around?.startMs !== startMs) {
+      this.#around = { startMs, accounts: [...this.#accounts.values()].filter((it) => contains(it, startMs)) };
+    }
+    return this.#around.accounts;
   }
 }
 

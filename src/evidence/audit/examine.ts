@@ -2,6 +2,7 @@
 
 import { canonicalJson } from "../../core/canonical-json.js";
 import { messageOf } from "../../core/errors.js";
+import { sha256Hex } from "../../core/hash.js";
 import { memberAt } from "../../core/json.js";
 import { parseStrictJson } from "../../core/json-document.js";
 import { resourceOf } from "../../receipts/describe.js";
@@ -53,7 +54,7 @@ export function examine(text: string): Examined {
   let [receipt, canonical]: [unknown, string] = [undefined, text];
   try {
     receipt = parseStrictJson(text);
-    canonical = canonicalJson(receipt);
+    if (!isAsExported(text, receipt)) canonical = canonicalJson(receipt);
   } catch (error) {
     return { leaf: leafHash(text).toString("base64"), fault: `it is no receipt. ${messageOf(error)}` };
   }
@@ -74,6 +75,16 @@ export function examine(text: string): Examined {
   return isWellFormed(facts)
     ? { ...place, facts }
     : { ...place, fault: "it is signed, but its amounts or budgets are malformed" };
+}
+
+/** Spares canonicalising twice: with its id and signature taken from their places, an exported line hashes to the id. */
+function isAsExported(text: string, receipt: unknown): boolean {
+  const [id, signature] = [memberAt(receipt, "id"), memberAt(receipt, "signature")];
+  if (typeof id !== "string" || typeof signature !== "string") return false;
+  const body = text
+    .replace(`"id":"${id}","kernel_key"`, '"kernel_key"')
+    .replace(`"signature":"${signature}","timestamp"`, '"timestamp"');
+  return sha256Hex(body) === id;
 }
 
 function factsOf(receipt: Receipt): Facts {

@@ -9,7 +9,7 @@ export interface NumberedText {
 }
 
 export type Texts = Iterable<NumberedText> | AsyncIterable<NumberedText>;
-type Batch = (NumberedText & Examined)[];
+type Batch = { lines: number[]; examined: Examined[] };
 
 /** One in hand and two waiting keep a thread busy while its answers are read in order. */
 const BATCHES_PER_THREAD = 3;
@@ -26,7 +26,7 @@ export async function* examineAll(
     for await (const { batch, isOnly } of batchesOf(texts)) {
       // A short log is done before a thread could start.
       if (threads === 0 || isOnly) {
-        yield batch.map((item) => ({ ...item, ...examine(item.text) }));
+        yield { lines: batch.map(({ line }) => line), examined: batch.map(({ text }) => examine(text)) };
         continue;
       }
       const turn = sent++ % threads;
@@ -66,7 +66,8 @@ class Examiner {
   examine(batch: NumberedText[]): Promise<Batch> {
     this.#worker.postMessage(batch.map(({ text }) => text));
     const answered = new Promise<Examined[]>((resolve, reject) => this.#waiting.push({ resolve, reject }));
-    const joined = answered.then((answers) => batch.map((item, at) => Object.assign(answers[at] as Examined, item)));
+    const lines = batch.map(({ line }) => line);
+    const joined = answered.then((examined) => ({ lines, examined }));
     // A failure surfaces when this batch's turn comes.
     joined.catch(() => {});
     return joined;
