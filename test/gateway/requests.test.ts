@@ -261,7 +261,7 @@ describe("nothing is dispatched", () => {
 });
 
 test("docs/http.md gives every refusal with its status and whether to retry", () => {
-  const page = readFileSync(new URL("../../docs/http.md", import.meta.url), "utf8");
+  const page = readFileSync(new URL("../../docs/http.md", import.meta.url), "utf8").replace(/ +/g, " ");
   for (const [code, { status, retry }] of Object.entries(REFUSALS)) {
     expect(page).toContain(`| \`${code}\` | ${status} | ${retry ? "yes" : "no"} |`);
   }
