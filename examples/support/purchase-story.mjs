@@ -22,11 +22,14 @@ export async function showSettled(project, { receipt, payment }) {
   console.log(`\n${receipt.describe()}\n`);
   const { verified, tool_call_decision } = await project.payments.verify(payment.id);
   if (!verified) throw new Error("The payment did not settle.");
-  console.log(`The verifier confirms it. Its tool-call decision is ${tool_call_decision.verdict}: ${tool_call_decision.reason}.\n`);
+  console.log(
+    `The verifier confirms it. Its tool-call decision is ${tool_call_decision.verdict}: ${tool_call_decision.reason}.\n`,
+  );
 }
 
 export async function showRefusal(project, purchase) {
   const refusal = await purchase.catch((error) => error);
-  if (!(refusal instanceof Refusal) || refusal.code !== "budget") throw new Error("The budget did not refuse it.", { cause: refusal });
+  if (!(refusal instanceof Refusal) || refusal.code !== "budget")
+    throw new Error("The budget did not refuse it.", { cause: refusal });
   console.log(`Refused: ${refusal.message}\n\n${(await project.history.receipt(refusal.data.receiptId)).describe()}\n`);
 }
