@@ -134,7 +134,7 @@ function Prove() {
     <Action
       label="Prove"
       title="Prove that a receipt is in the log"
-      done="Proved"
+      done="The receipt is in the log"
       run={({ id = "" }) => get<ProofBundle>(`/log/proofs/${encodeURIComponent(id)}`)}
       show={show}
     >
@@ -148,7 +148,7 @@ function Comptroller() {
     <Action
       label="Comptroller report"
       title="Make the comptroller report?"
-      done="Made"
+      done="The comptroller report"
       run={() => post<ComptrollerReport>("/reports/comptroller")}
       show={(report) => <Summary report={report} />}
     >
@@ -171,7 +171,7 @@ function Summary({ report }: { report: ComptrollerReport }) {
           Pending: money(position?.pendingUnits),
           Failed: money(position?.failedUnits),
           "Still held": money(position?.reservedUnits),
-          "Observed afterwards": money(position?.adjustmentUnits),
+          Adjustments: money(position?.adjustmentUnits),
           Report: <Download name="comptroller.json" text={JSON.stringify(report)} />,
         }}
       />

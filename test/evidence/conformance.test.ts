@@ -32,9 +32,9 @@ test("the schema takes a good receipt, and refuses one that mixes classes", () =
   expect(schemaErrors("receipt", { ...receipt, trust_level: "advisory" })).not.toEqual([]);
 });
 
-async function failuresOf(script) {
+async function failuresOf(script, options = {}) {
   const results = [];
-  for await (const result of runConformance(["sh", "-c", script])) results.push(result);
+  for await (const result of runConformance(["sh", "-c", script], options)) results.push(result);
   return Object.fromEntries(results.filter(({ failure }) => failure).map(({ name, failure }) => [name, failure]));
 }
 
@@ -45,4 +45,10 @@ test("a consumer fails if it believes a label, refuses everything, or crashes", 
   expect(believer).not.toHaveProperty(["a reconciled call"]);
   expect((await failuresOf("exit 1"))["a reconciled call"]).toMatch(/^refused/);
   expect((await failuresOf("exit 3"))["a denial"]).toMatch(/^exited with 3/);
+});
+
+test("guarantee levels are tested only when asked for, and the consumer is told the floor", async () => {
+  const script = 'test "$CHIO_MIN_GUARANTEE {floor}" = "ha_linearizable ha_linearizable"';
+  expect(await failuresOf(script)).not.toHaveProperty(["a level below the floor"]);
+  expect((await failuresOf(script, { guarantees: true }))["a level below the floor"]).toMatch(/^counted as spend/);
 });

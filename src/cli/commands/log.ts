@@ -34,7 +34,7 @@ function addProofCommands(log: Command): void {
     .description("Prints a proof bundle: the receipt, its inclusion path and a checkpoint. chio log verify checks one.")
     .argument("<id>", "an unambiguous prefix of either of its ids, or its call's chio-request-id")
     .option("--anchored", "prove it under the first checkpoint on a chain that covers it, and cite the transaction")
-    .option("--json", "accepted for symmetry: the bundle is always JSON")
+    .option("--json", "changes nothing, since a bundle is always JSON")
     .addHelpText("after", examples("chio log prove rcpt-01a8 > bundle.json"))
     .action((id, options, command) =>
       withProject(command, async ({ log }) => printJsonLines([await log.prove(id, options)])),
