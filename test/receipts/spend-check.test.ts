@@ -77,7 +77,7 @@ test("the changes below reach every reason, in order", () => {
   expect([...new Set(CHANGES.map(([reason]) => reason))]).toEqual(SPEND_FAILURES);
 });
 
-test.for(CHANGES)("%s: %s", async ([reason, , change, minimumGuarantee]) => {
+test.for(CHANGES)("%s is the reason for %s", async ([reason, , change, minimumGuarantee]) => {
   const receipt = change(await goodReceipt());
   expect(checkAuthoritativeSpend(receipt, KEYS, { minimumGuarantee })).toMatchObject({ ok: false, reason });
   expect(isAuthoritativeSpendReceipt(receipt, KEYS, { minimumGuarantee })).toBe(false);
