@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { ListenAddress } from "../project/listen.js";
 import { Project, type ProjectOptions } from "../project/project.js";
 import type { RunningServer, ServerOptions } from "../server/server.js";
@@ -7,6 +8,7 @@ export interface Gateway extends RunningServer {
 }
 
 export async function serve(directory: string, listen?: ListenAddress): Promise<void> {
+  tuneHeap();
   const gateway = await startGateway(directory, listen);
   const stopped = serveUntilSignalled(gateway);
   console.log(`chio is listening on ${gateway.url}
@@ -15,6 +17,15 @@ export async function serve(directory: string, listen?: ListenAddress): Promise<
   An agent's key     chio token AGENT
   The console        ${consoleAddress(gateway)}`);
   await stopped;
+}
+
+/**
+ * V8 sees a call's objects outlast a commit, takes them for long-lived, and then lets the heap grow
+ * fourfold between collections. The process is ours alone here, so it can be told otherwise.
+ */
+function tuneHeap(): void {
+  setFlagsFromString("--no-allocation-site-pretenuring");
+  setFlagsFromString("--heap-growing-percent=50");
 }
 
 /** A link signs in whoever reads it, so it goes only to a terminal, and never to a log. */

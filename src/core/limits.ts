@@ -31,7 +31,11 @@ export const MAX_AMOUNT_UNITS = 1_000_000_000_000_000;
 // Ledger
 
 /** Keeps one transaction, and so the delay that it causes other processes, short. */
-export const MAX_BATCH_OPERATIONS = 256;
+export const MAX_BATCH_OPERATIONS = 128;
+/** Requests go to the ledger's thread in groups of this many, so that it starts on some while more are being read. */
+export const THREAD_MESSAGE_OPERATIONS = 16;
+/** Nothing on the ledger's thread outlives its batch, and V8's default would add 36 MiB to the process. */
+export const LEDGER_THREAD_NURSERY_MIB = 12;
 /** A rule runs again for each thing that it finds unloaded. One that never settles must not keep the write lock. */
 export const MAX_RULE_RUNS = 2000;
 /** How long a call waits behind open holds, unless its agent sets `wait`. */

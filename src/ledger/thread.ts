@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { MessagePort, Worker } from "node:worker_threads";
 import { messageOf } from "../core/errors.js";
+import { THREAD_MESSAGE_OPERATIONS } from "../core/limits.js";
 import { Refusal, type RefusalData } from "../core/refusal.js";
 import { Registry } from "../core/registry.js";
 import type { Operation } from "./operation.js";
@@ -19,14 +20,19 @@ interface Pending {
 }
 
 /** Gathers the messages of one turn of the event loop into one, since waking a thread costs more than any of them. */
-function batchSender<Message>(post: (messages: Message[]) => void, schedule: (flush: () => void) => void) {
+function batchSender<Message>(
+  post: (messages: Message[]) => void,
+  schedule: (flush: () => void) => void,
+  most = Number.POSITIVE_INFINITY,
+) {
   let outbox: Message[] = [];
   const flush = () => {
-    post(outbox);
+    if (outbox.length > 0) post(outbox);
     outbox = [];
   };
   return (message: Message) => {
     if (outbox.push(message) === 1) schedule(flush);
+    else if (outbox.length >= most) flush();
   };
 }
 
@@ -39,7 +45,11 @@ export class ThreadWriter implements Submitter {
 
   private constructor(worker: Worker) {
     // JSON is the quicker for requests, which have many small members, and cloning for replies, which are long strings.
-    this.#send = batchSender((requests) => worker.postMessage(JSON.stringify(requests)), setImmediate);
+    this.#send = batchSender(
+      (requests) => worker.postMessage(JSON.stringify(requests)),
+      setImmediate,
+      THREAD_MESSAGE_OPERATIONS,
+    );
     worker.on("message", (replies: Reply[]) => {
       for (const reply of replies) this.#receive(reply);
     });

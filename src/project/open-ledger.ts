@@ -1,5 +1,6 @@
 import { Worker } from "node:worker_threads";
 import { uuid7 } from "../core/ids.js";
+import { LEDGER_THREAD_NURSERY_MIB } from "../core/limits.js";
 import { Ledger } from "../ledger/ledger.js";
 import { HEAD_ID, type Head, heads } from "../ledger/rows.js";
 import type { Store } from "../ledger/store.js";
@@ -45,5 +46,10 @@ async function readHead(store: Store, keys: KeyFiles): Promise<Head | undefined>
 }
 
 function startThread(workerData: LedgerThreadData): Promise<ThreadWriter> {
-  return ThreadWriter.connect(new Worker(new URL("./ledger-thread.js", import.meta.url), { workerData }));
+  return ThreadWriter.connect(
+    new Worker(new URL("./ledger-thread.js", import.meta.url), {
+      workerData,
+      resourceLimits: { maxYoungGenerationSizeMb: LEDGER_THREAD_NURSERY_MIB },
+    }),
+  );
 }

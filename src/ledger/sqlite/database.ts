@@ -42,7 +42,11 @@ export function retirementCheck(database: Database): () => void {
 }
 
 function prepare(database: Database): void {
+  // A receipt nearly fills the default page. This takes effect only in a new file.
+  database.pragma("page_size = 8192");
   database.pragma("journal_mode = WAL");
+  // Commits write at the ends of a few trees, so a larger cache would only keep receipts that nobody reads again.
+  database.pragma("cache_size = -2000");
   database.pragma("synchronous = FULL");
   // Without this, macOS reports a sync while the data is still in the drive's cache.
   database.pragma("fullfsync = ON");
