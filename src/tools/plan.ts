@@ -32,7 +32,9 @@ export function planMcpCall(
     return deny(request, { code: "scope", message: "No operator has activated a listing of this tool." });
   }
   const call = priced(request, server.settings);
-  return "denial" in call ? call : { ...call, dispatch: dispatcher(server.access, server.settings) };
+  if ("denial" in call) return call;
+  call.request.runsProgram = server.access.command !== undefined;
+  return { ...call, dispatch: dispatcher(server.access, server.settings) };
 }
 
 export function mcpServerOf(policy: ToolPolicy, name: string): { access: McpAccess; settings: ToolSettings } | Denial {

@@ -24,6 +24,7 @@ export function planAgreement(terms: WorkTerms, quote: Quote, check: () => void)
     tool_origin: "caller_executed",
     requestId: terms.id,
     isPrepaid: true,
+    runsProgram: !("key" in terms.evaluator),
   };
   try {
     check();

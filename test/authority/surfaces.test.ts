@@ -1,5 +1,6 @@
 import OpenAI from "openai";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startServer } from "../../src/server/server.js";
 import { chio } from "../support/cli.js";
 import { budgetOf, chat, post, startTestGateway } from "../support/gateway.js";
 
@@ -57,4 +58,22 @@ test("the operator's token is not an agent's key, and can be revoked", async () 
   expect((await keys.holderOf(token)).role).toBe("control");
   await gateway.project.revokeControlTokens();
   await expect(keys.holderOf(token)).rejects.toMatchObject({ code: "unknown_key" });
+});
+
+test("a confined caller's call reads unconfined if it runs a tool's program", async () => {
+  const tools = { local: { command: [process.execPath, "--version"], prices: { "*": "USD 9" } } };
+  const agents = { fixer: { budget: "USD 2", allow: ["/models/*", "/tools/*"] } };
+  const { project, key } = await startTestGateway({ config: { tools, agents } });
+  const door = await startServer(project, { host: "127.0.0.1", port: 0 }, { onlyKey: key, confinement: "bubblewrap" });
+  onTestFinished(() => door.close());
+
+  await chat({ url: door.url, key });
+  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "run", arguments: {} } };
+  const headers = { accept: "application/json, text/event-stream" };
+  await (await post({ url: door.url, key }, "/mcp/local", call, { headers })).text();
+  const receipts = await project.history.receipts({ agent: "fixer" });
+  expect(receipts.map(({ tool_server, metadata }) => [tool_server, metadata.confinement])).toEqual([
+    ["local", "unconfined"],
+    ["models", "bubblewrap"],
+  ]);
 });

@@ -31,7 +31,7 @@ export function draftOf(context: Context, { callId, caller, request, quote, evid
     receipt_context: { request_id: request.requestId ?? ids.request, session_id: request.sessionId },
     hold_basis: quote?.unbounded === undefined ? quote?.basis : { ...quote.basis, unbounded: quote.unbounded },
     intent_hash: request.intent && hashJson(request.intent),
-    confinement: caller.confinement ?? "unconfined",
+    confinement: (!request.runsProgram && caller.confinement) || "unconfined",
   };
   return { subject, metadata };
 }

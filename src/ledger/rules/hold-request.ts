@@ -21,6 +21,8 @@ export interface CallRequest extends Pick<ReceiptSubject, "action" | "redaction_
   approvalToken?: unknown;
   /** Set if a payment adapter pays for the call before it runs. */
   isPrepaid?: boolean;
+  /** Set if the kernel runs a program for the call, which nothing confines whoever the caller is. */
+  runsProgram?: boolean;
 }
 
 export interface HoldRequest {
