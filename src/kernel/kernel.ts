@@ -4,14 +4,16 @@ import { Refusal } from "../core/refusal.js";
 import type { Resource } from "../core/resource.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Cost } from "../ledger/quote.js";
+import type { NonceSeal } from "../ledger/rows.js";
 import { lineageOf } from "../ledger/rules/accounts.js";
 import { type Caller, checkScope, checkStanding } from "../ledger/rules/admission.js";
 import { close } from "../ledger/rules/close.js";
 import { headOf } from "../ledger/rules/log.js";
 import { type Presentation, reconcile, redeem } from "../ledger/rules/nonces.js";
 import { sweep } from "../ledger/rules/recovery.js";
+import { signNonce } from "../receipts/nonce.js";
 import type { SealedReceipt } from "../receipts/sealing.js";
-import { Admission, type PolicySource } from "./admission.js";
+import { Admission, type Held, type PolicySource } from "./admission.js";
 import { Backlog, isStoreFailure } from "./backlog.js";
 import { type Call, type DeniedCall, Hangup, type Outcome, type Permit, type Plan } from "./call.js";
 
@@ -24,6 +26,7 @@ export interface CallResult {
 
 const CALLER_LEFT: Outcome = { kind: "not_sent", reason: "the caller left before dispatch" };
 const LEASE_RAN_OUT: Outcome = { kind: "not_sent", reason: "the lease ran out before dispatch" };
+const KEY_UNREADABLE: Outcome = { kind: "not_sent", reason: "the signing key could not be read" };
 
 /** The one path of every paid action: admit, hold, dispatch, close, sign. It retries nothing that it has sent. */
 export class Kernel {
@@ -53,15 +56,13 @@ export class Kernel {
   run(caller: Caller, plan: () => Call | DeniedCall, hangup = new Hangup()): Promise<CallResult> {
     return this.#inFlight(async () => {
       for (;;) {
-        const { call, nonce, units, dispatchBeforeMs, dispatchBeforeUptimeMs } = await this.#admission.hold(
-          caller,
-          plan,
-          hangup,
-        );
+        const held = await this.#admission.hold(caller, plan, hangup);
+        const permit = this.#permitFor(held);
         // A process that was paused for long may have been taken for dead, and its hold settled. It takes a new one.
-        const isLeased = Date.now() < dispatchBeforeMs && process.uptime() * 1000 < dispatchBeforeUptimeMs;
-        const outcome = isLeased ? await dispatch(call, { nonce, heldUnits: units }, hangup) : LEASE_RAN_OUT;
-        const receipt = await this.close(nonce.reserved_hold_id, outcome);
+        const isLeased = Date.now() < held.dispatchBeforeMs && process.uptime() * 1000 < held.dispatchBeforeUptimeMs;
+        const outcome = isLeased ? await dispatch(held.call, permit, hangup) : LEASE_RAN_OUT;
+        const nonceSeal = { signature: permit.nonce.signature, kernelKey: held.kernelKey };
+        const receipt = await this.close(held.nonce.reserved_hold_id, outcome, nonceSeal);
         if (isLeased) return { outcome, receipt };
       }
     });
@@ -74,9 +75,10 @@ export class Kernel {
     hangup = new Hangup(),
   ): Promise<Permit & { receipt: SealedReceipt }> {
     return this.#inFlight(async () => {
-      const { nonce, units, receipt } = await this.#admission.hold(caller, plan, hangup, true);
+      const held = await this.#admission.hold(caller, plan, hangup, true);
+      const { nonce, receipt } = held;
       if (!receipt) throw new Error("the ledger signed no receipt for a reservation");
-      if (!hangup.hasHappened) return { nonce, heldUnits: units, receipt };
+      if (!hangup.hasHappened) return { ...this.#permitFor(held), receipt };
       const { id } = await this.close(nonce.reserved_hold_id, CALLER_LEFT);
       throw new Refusal("not_sent", "The caller left before it was given its nonce.", { receiptId: id });
     });
@@ -91,13 +93,15 @@ export class Kernel {
   }
 
   /** Records how a hold's call ended. If the store is failing, the attempts go on after this gives up. */
-  async close(holdId: string, outcome: Outcome): Promise<SealedReceipt> {
-    const receipt = await this.#ledger.commit(close, { holdId, outcome }, this.#isAlone()).catch((error: unknown) => {
-      if (!isStoreFailure(error)) throw error;
-      return withDeadline(this.#backlog.add(holdId, outcome), CLOSE_PATIENCE_MS, () => {
-        throw new Refusal("store_unavailable", `${error.message} The call's hold stays until its cost is recorded.`);
+  async close(holdId: string, outcome: Outcome, nonceSeal?: NonceSeal): Promise<SealedReceipt> {
+    const receipt = await this.#ledger
+      .commit(close, { holdId, outcome, nonceSeal }, this.#isAlone())
+      .catch((error: unknown) => {
+        if (!isStoreFailure(error)) throw error;
+        return withDeadline(this.#backlog.add(holdId, outcome), CLOSE_PATIENCE_MS, () => {
+          throw new Refusal("store_unavailable", `${error.message} The call's hold stays until its cost is recorded.`);
+        });
       });
-    });
     if (!receipt) throw new Error(`the ledger has no record of ${holdId}`);
     return receipt;
   }
@@ -130,6 +134,15 @@ export class Kernel {
   async stop(): Promise<void> {
     clearInterval(this.#sweeper);
     await this.#backlog.stop();
+  }
+
+  #permitFor({ nonce, kernelKey, units }: Held<unknown>): Permit {
+    try {
+      return { nonce: signNonce(nonce, this.#ledger.keyring.signerFor(kernelKey)), heldUnits: units };
+    } catch (error) {
+      this.#backlog.add(nonce.reserved_hold_id, KEY_UNREADABLE).catch(() => {});
+      throw error;
+    }
   }
 
   async #inFlight<Result>(work: () => Promise<Result>): Promise<Result> {

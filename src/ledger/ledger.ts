@@ -1,3 +1,4 @@
+import type { Keyring } from "../core/signer.js";
 import { Books } from "./books.js";
 import type { Operation, View } from "./operation.js";
 import { authorize } from "./rules/authorize.js";
@@ -17,7 +18,12 @@ export class Ledger {
   readonly #writer: Submitter;
   readonly #callWriter: Submitter;
 
-  constructor(store: Store, writer: Submitter, callWriter = writer) {
+  constructor(
+    store: Store,
+    readonly keyring: Keyring,
+    writer: Submitter,
+    callWriter = writer,
+  ) {
     this.#store = store;
     this.#writer = writer;
     this.#callWriter = callWriter;

@@ -3,7 +3,7 @@ import type { Rate } from "../core/rate.js";
 import type { ApprovalToken, Intent } from "../grants/approval.js";
 import type { Capability } from "../grants/capability.js";
 import type { BudgetAuthority, BudgetWindow, PaymentState, ReceiptMetadata } from "../receipts/metadata.js";
-import type { ExecutionNonce } from "../receipts/nonce.js";
+import type { UnsignedNonce } from "../receipts/nonce.js";
 import type { ReceiptSubject } from "../receipts/receipt.js";
 import { defineTable } from "./store.js";
 import type { Period, Window } from "./windows.js";
@@ -118,6 +118,11 @@ export interface Balance extends Totals, Window {
 
 export const balances = defineTable<Balance>("balances");
 
+export interface NonceSeal {
+  signature: string;
+  kernelKey: string;
+}
+
 /** Money set aside for one call, with all that its receipt needs should the process die. Closing deletes it. */
 export interface Hold {
   id: string;
@@ -143,9 +148,9 @@ export interface Hold {
   subject: ReceiptSubject;
   metadata: Required<Pick<ReceiptMetadata, "attribution" | "receipt_context">> & ReceiptMetadata;
   authority: BudgetAuthority;
-  nonce: ExecutionNonce;
-  /** The key that signed the nonce. */
-  kernelKey: string;
+  nonce: UnsignedNonce;
+  /** Absent while a process drives the call. That process signs the nonce itself, and says so when it closes the hold. */
+  nonceSeal?: NonceSeal;
 }
 
 export const holds = defineTable<Hold>("holds", { owner: (hold) => hold.owner ?? null });

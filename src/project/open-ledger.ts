@@ -28,7 +28,7 @@ export async function openLedger(directory: string, location: string, hasOwnThre
     const leaseId = `lease-${uuid7()}`;
     const publicKey = head?.kernelKey ?? keys.currentKey;
     const thread = hasOwnThread ? await startThread({ location, directory, leaseId }) : undefined;
-    return { ledger: new Ledger(store, new Writer(store, keys, leaseId), thread), publicKey, head };
+    return { ledger: new Ledger(store, keys, new Writer(store, keys, leaseId), thread), publicKey, head };
   } catch (error) {
     await store.close();
     throw error;

@@ -26,13 +26,19 @@ export interface ExecutionNonce {
   signature: string;
 }
 
-export function signNonce(
-  terms: Pick<ExecutionNonce, "nonce_id" | "issued_at" | "bound_to" | "reserved_hold_id">,
-  signer: Signer,
-): ExecutionNonce {
+export type UnsignedNonce = Omit<ExecutionNonce, "signature">;
+
+type NonceTerms = Omit<UnsignedNonce, "schema" | "expires_at">;
+
+export function draftNonce(terms: NonceTerms): UnsignedNonce {
   if (Object.values(terms.bound_to).includes("")) throw new TypeError("a nonce cannot be bound to an unnamed call");
-  const body = { schema: NONCE_SCHEMA, expires_at: terms.issued_at + NONCE_LIFETIME_SECONDS, ...terms } as const;
-  return { ...body, signature: SIGNATURE_PREFIX + signer.sign(canonicalJson(body)) };
+  return { schema: NONCE_SCHEMA, expires_at: terms.issued_at + NONCE_LIFETIME_SECONDS, ...terms };
+}
+
+/** Ed25519 is deterministic, so whoever signs a nonce with the same key gets the same one. */
+export function signNonce(terms: NonceTerms, signer: Signer): ExecutionNonce {
+  const nonce = draftNonce(terms);
+  return Object.assign(nonce, { signature: SIGNATURE_PREFIX + signer.sign(canonicalJson(nonce)) });
 }
 
 export function isNonceSignedBy(nonce: unknown, kernelKey: unknown): nonce is ExecutionNonce {

@@ -74,6 +74,17 @@ test.each([fail, loseAnswer])("when the closing commit goes wrong, the cost is r
   expect(await books.budget("a")).toMatchObject({ spent: "0.25", held: "0.00" });
 });
 
+test("a call whose nonce cannot be signed is not sent, and nothing stays held", async () => {
+  const { books, dispatch, run } = await kernelWithFaults();
+  const { keyring } = books.ledger;
+  books.ledger.keyring = { signerFor: () => expect.unreachable("no key") };
+  await expect(run()).rejects.toThrow(/no key/);
+  books.ledger.keyring = keyring;
+  await run();
+  expect(dispatch).toHaveBeenCalledTimes(1);
+  expect(await books.budget("a")).toMatchObject({ spent: "0.25", held: "0.00" });
+});
+
 test("a dispatch that throws is an unknown outcome, and its message is not stored", async () => {
   const { books, dispatch, run } = await kernelWithFaults();
   dispatch.mockRejectedValue(new Error("my secret prompt"));

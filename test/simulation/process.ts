@@ -21,7 +21,7 @@ export class SimulatedProcess {
     const store = this.#faultyStore();
     const writer = new Writer(store, signer, `lease-${name}`);
     const submit = (operation, input) => writer.submit(this.#observed(operation), input);
-    this.ledger = new Ledger(store, { submit, close: () => writer.close() });
+    this.ledger = new Ledger(store, signer, { submit, close: () => writer.close() });
   }
 
   startKernel() {

@@ -67,7 +67,7 @@ export function completed(units, excess = "owed") {
 /** One process's ledger, with short ways to call its operations. `wrap` can put faults in the store. */
 export async function testLedger(openStore, agents, wrap = (store) => store) {
   const store = wrap(onTestClock(await openStore()));
-  const ledger = new Ledger(store, new Writer(store, signer, `lease-${uuid7()}`));
+  const ledger = new Ledger(store, signer, new Writer(store, signer, `lease-${uuid7()}`));
   onTestFinished(() => ledger.close());
   const driver = {
     ledger,

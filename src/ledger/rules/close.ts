@@ -5,7 +5,7 @@ import type { Decision } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation } from "../operation.js";
 import type { Cost } from "../quote.js";
-import { balances, type Charge, charges, HEAD_ID, type Hold, heads, holds, requests } from "../rows.js";
+import { balances, type Charge, charges, HEAD_ID, type Hold, heads, holds, type NonceSeal, requests } from "../rows.js";
 import { committedOf, post, prefetchAccount } from "./accounts.js";
 import { adjustCharge, release } from "./adjustments.js";
 import { financialOf } from "./drafts.js";
@@ -29,28 +29,30 @@ export type Outcome =
  * Ends a hold and signs its receipt in one commit. It can be repeated safely, as it must be when a
  * commit's answer is lost. It gives no receipt for a hold that was never taken.
  */
-export const close: Operation<{ holdId: string; outcome: Outcome }, SealedReceipt | undefined> = {
-  name: "close",
+export const close: Operation<{ holdId: string; outcome: Outcome; nonceSeal?: NonceSeal }, SealedReceipt | undefined> =
+  {
+    name: "close",
 
-  prefetch: (context, { holdId }) => prefetchHold(context, holdId),
+    prefetch: (context, { holdId }) => prefetchHold(context, holdId),
 
-  decide(context, { holdId, outcome }) {
-    const hold = context.books.get(holds, holdId);
-    // Whatever its caller believes, a payment that can still go through keeps its money.
-    if (hold?.isPledged) {
-      const reason = outcome.kind === "unknown" ? outcome.reason : "its payment is still pending";
-      return hold.state === "open" ? keep(context, hold, reason) : receiptOfHold(context, holdId);
-    }
-    if (hold?.state === "open") {
-      if (outcome.kind === "unknown") return keep(context, hold, outcome.reason);
-      return outcome.kind === "completed"
-        ? closeCompleted(context, hold, outcome)
-        : reverse(context, hold, outcome.reason);
-    }
-    const receipt = receiptOfHold(context, holdId);
-    return (outcome.kind !== "unknown" && recordLateResult(context, holdId, outcome)) || receipt;
-  },
-};
+    decide(context, { holdId, outcome, nonceSeal }) {
+      const stored = context.books.get(holds, holdId);
+      const hold = stored && nonceSeal ? { ...stored, nonceSeal } : stored;
+      // Whatever its caller believes, a payment that can still go through keeps its money.
+      if (hold?.isPledged) {
+        const reason = outcome.kind === "unknown" ? outcome.reason : "its payment is still pending";
+        return hold.state === "open" ? keep(context, hold, reason) : receiptOfHold(context, holdId);
+      }
+      if (hold?.state === "open") {
+        if (outcome.kind === "unknown") return keep(context, hold, outcome.reason);
+        return outcome.kind === "completed"
+          ? closeCompleted(context, hold, outcome)
+          : reverse(context, hold, outcome.reason);
+      }
+      const receipt = receiptOfHold(context, holdId);
+      return (outcome.kind !== "unknown" && recordLateResult(context, holdId, outcome)) || receipt;
+    },
+  };
 
 export function prefetchHold(context: Context, holdId: string): void {
   context.books.want(heads, HEAD_ID);
@@ -152,8 +154,8 @@ export function recordHold(context: Context, hold: Hold, decision: Decision, end
 }
 
 /** A receipt proves spend only if its own key signed its nonce, and the key may have been rotated since the hold. */
-function nonceOnReceipt({ signer }: Context, { nonce, kernelKey }: Hold): ExecutionNonce {
-  if (kernelKey === signer.publicKey) return nonce;
-  const { signature: _signature, ...terms } = nonce;
-  return signNonce(terms, signer);
+function nonceOnReceipt({ signer }: Context, { nonce, nonceSeal }: Hold): ExecutionNonce {
+  return nonceSeal?.kernelKey === signer.publicKey
+    ? { signature: nonceSeal.signature, ...nonce }
+    : signNonce(nonce, signer);
 }

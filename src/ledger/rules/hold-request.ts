@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../core/json.js";
 import type { RefusalData } from "../../core/refusal.js";
 import type { Resource } from "../../core/resource.js";
-import type { ExecutionNonce } from "../../receipts/nonce.js";
+import type { UnsignedNonce } from "../../receipts/nonce.js";
 import type { Evidence, ReceiptSubject } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Quote } from "../quote.js";
@@ -46,7 +46,9 @@ export interface HoldRequest {
 export type Authorization =
   | {
       status: "held";
-      nonce: ExecutionNonce;
+      /** For the caller to sign with `kernelKey`, which keeps a signature off the ledger's thread. */
+      nonce: UnsignedNonce;
+      kernelKey: string;
       units: number;
       /** By this machine's clock. Later than that, another process may have taken this one for dead. */
       dispatchBeforeMs: number;

@@ -55,7 +55,12 @@ function holdOf(context: Context, { nonce, parameterHash, server }: Presentation
   const holdId = holdIdOf(nonce);
   const hold = context.books.get(holds, holdId);
   if (!hold) throw closedOrForged(context, holdId);
-  if (hold.owner || hold.state !== "open" || !isDeepStrictEqual(nonce, hold.nonce)) throw forged();
+  if (
+    hold.owner ||
+    hold.state !== "open" ||
+    !isDeepStrictEqual(nonce, { ...hold.nonce, signature: hold.nonceSeal?.signature })
+  )
+    throw forged();
   if (server !== undefined && server !== hold.subject.tool_server) {
     throw new Refusal("nonce_mismatch", "The nonce is for another tool server.");
   }

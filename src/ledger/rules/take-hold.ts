@@ -1,7 +1,7 @@
 import { uuid7 } from "../../core/ids.js";
 import { didOf } from "../../grants/capability.js";
 import { type BudgetAuthority, MEDIATED_SPEND_PROFILE } from "../../receipts/metadata.js";
-import { type ExecutionNonce, signNonce } from "../../receipts/nonce.js";
+import { draftNonce, signNonce, type UnsignedNonce } from "../../receipts/nonce.js";
 import type { Context } from "../operation.js";
 import { type Agent, type Approval, approvals, type Hold, holds } from "../rows.js";
 import { type Account, accountOf, committedOf, type Lineage, limitOf, postNow } from "./accounts.js";
@@ -14,7 +14,7 @@ import { headOf, idsOf, secondsOf } from "./log.js";
 import { type AllocationAccount, isAtomic } from "./pool-funding.js";
 import { keepLease } from "./recovery.js";
 
-/** Debits every budget in the lineage, uses up the request's id and approval, and signs the call's nonce. */
+/** Debits every budget in the lineage, uses up the request's id and approval, and issues the call's nonce. */
 export function takeHold(
   context: Context,
   ask: HoldRequest,
@@ -38,6 +38,7 @@ export function takeHold(
   const account = accountOf(context, agent);
   const { allocationId } = accounts.at(-1) as Partial<AllocationAccount>;
   const nonce = nonceFor(context, ask.callId, agent, draft);
+  const kernelKey = context.signer.publicKey;
   const hold: Hold = {
     id: nonce.reserved_hold_id,
     state: "open",
@@ -52,7 +53,7 @@ export function takeHold(
     subject: draft.subject,
     metadata: draft.metadata,
     nonce,
-    kernelKey: context.signer.publicKey,
+    nonceSeal: ask.isUndriven ? { signature: signNonce(nonce, context.signer).signature, kernelKey } : undefined,
     authority: authorityOf(context, nonce, units, account, allocationId),
   };
   const receipt = ask.isUndriven ? recordReservation(context, hold) : undefined;
@@ -60,7 +61,7 @@ export function takeHold(
   books.put(holds, hold);
   const dispatchBeforeMs = keepLease(context);
   const dispatchBeforeUptimeMs = context.uptimeMs + (dispatchBeforeMs - context.localNowMs);
-  return { status: "held", nonce, units, receipt, dispatchBeforeMs, dispatchBeforeUptimeMs };
+  return { status: "held", nonce, kernelKey, units, receipt, dispatchBeforeMs, dispatchBeforeUptimeMs };
 }
 
 /** The call's own receipt id is kept for the receipt that closes the hold. */
@@ -70,11 +71,11 @@ function recordReservation(context: Context, hold: Hold) {
 }
 
 function nonceFor(
-  { nowMs, signer }: Context,
+  { nowMs }: Context,
   callId: string,
   agent: Agent,
   { subject, metadata }: Pick<Hold, "subject" | "metadata">,
-): ExecutionNonce {
+): UnsignedNonce {
   const ids = idsOf(callId);
   const bound_to = {
     subject_id: didOf(agent.capability.subject),
@@ -84,12 +85,12 @@ function nonceFor(
     tool_name: subject.tool_name,
     parameter_hash: subject.action.parameter_hash,
   };
-  return signNonce({ nonce_id: ids.nonce, issued_at: secondsOf(nowMs), bound_to, reserved_hold_id: ids.hold }, signer);
+  return draftNonce({ nonce_id: ids.nonce, issued_at: secondsOf(nowMs), bound_to, reserved_hold_id: ids.hold });
 }
 
 function authorityOf(
   context: Context,
-  nonce: ExecutionNonce,
+  nonce: UnsignedNonce,
   units: number,
   account: Account,
   allocationId: string | undefined,
