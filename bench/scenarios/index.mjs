@@ -1,5 +1,6 @@
 import { chioOnPostgres } from "../gateways/chio-postgres.mjs";
 import { callRate } from "./call-rate.mjs";
+import { delegation } from "./delegation.mjs";
 import { evidence } from "./evidence.mjs";
 import { firstByte } from "./first-byte.mjs";
 import { history } from "./history.mjs";
@@ -19,6 +20,7 @@ export const scenarios = {
   "first-byte": firstByte,
   "slow-streams": slowStreams,
   "start-up": startUp,
+  delegation,
   mcp,
   evaluate,
   library,

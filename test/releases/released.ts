@@ -1,0 +1,40 @@
+import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { verifyReceipt } from "../../src/receipts/index.js";
+import { startServer } from "../../src/server/server.js";
+import { temporaryFolder } from "../support/folders.js";
+import { budgetOf, chat, ENV, openTestProject, simulatedProvider } from "../support/gateway.js";
+
+/** The files in `schema-1/` were written by a release, with made-up keys. They are never written again. */
+export function released(name) {
+  return new URL(`schema-1/${name}`, import.meta.url);
+}
+
+export function releasedProject() {
+  const folder = temporaryFolder();
+  mkdirSync(join(folder, ".chio"), { mode: 0o700 });
+  copyFileSync(released("chio.yaml"), join(folder, "chio.yaml"));
+  copyFileSync(released("made-up-kernel.key"), join(folder, ".chio", "kernel.key"));
+  return folder;
+}
+
+/** All that the release stored is there, and its keys, holds and request ids go on working. */
+export async function expectWhole(folder, store, kind) {
+  const { agentKey, receiptIds } = JSON.parse(readFileSync(released(`${kind}.json`), "utf8"));
+  const provider = await simulatedProvider({ answer: () => ({ usage: { input: 1, output: 10_000 } }) });
+  const project = await openTestProject(folder, { ...ENV, STORE: store, PROVIDER_URL: provider.url });
+  const receipts = await project.history.receipts();
+  expect(receipts.map(({ id }) => id)).toEqual(receiptIds);
+  expect(receipts.filter((receipt) => !verifyReceipt(receipt, project.publicKey).ok)).toEqual([]);
+  expect(await budgetOf(project)).toMatchObject({ limit: "2.50", spent: "0.20", held: "0.10" });
+
+  const server = await startServer(project, { host: "127.0.0.1", port: 0 });
+  onTestFinished(() => server.close());
+  const gateway = { url: server.url, key: agentKey };
+  const repeat = await chat(gateway, {}, { headers: { "idempotency-key": "first" } });
+  expect(repeat.headers.get("chio-refusal")).toBe("duplicate_request");
+  expect((await chat(gateway)).status).toBe(200);
+  await project.settleHold((await project.holds())[0].id, "USD 0.05");
+  expect(await budgetOf(project, "team")).toMatchObject({ spent: "0.35", held: "0.00" });
+}
