@@ -2,6 +2,7 @@ import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
 import { startServer } from "../../src/server/server.js";
 import { chio } from "../support/cli.js";
+import { writeConfig } from "../support/folders.js";
 import { budgetOf, chat, post, startTestGateway } from "../support/gateway.js";
 
 test("an agent delegates over HTTP, and the child's key spends the family's money", async () => {
@@ -76,4 +77,23 @@ test("a confined caller's call reads unconfined if it runs a tool's program", as
     ["local", "unconfined"],
     ["models", "bubblewrap"],
   ]);
+});
+
+test("a child may have tools that its parent's default scope lacks, but none outside a stated scope", async () => {
+  const tools = { search: { prices: { "*": "USD 0.05" } } };
+  const fixer = { parent: "team", budget: "USD 2", allow: ["/models/*", "/tools/search/*"] };
+  const gateway = await startTestGateway({ config: { tools, agents: { fixer, team: { budget: "USD 9" } } } });
+  const call = { tool_server: "search", tool_name: "query", parameters: {}, request_id: "one" };
+  const statusFor = async (key) => (await (await post({ ...gateway, key }, "/v1/evaluate", call)).json()).status;
+  expect([await statusFor(gateway.key), await statusFor(await gateway.project.token("team"))]).toEqual([
+    "authorized",
+    "deny",
+  ]);
+  expect(await budgetOf(gateway.project, "team")).toMatchObject({ held: "0.05" });
+
+  writeConfig(
+    { ...gateway.settings, agents: { fixer, team: { budget: "USD 9", allow: ["/models/*"] } } },
+    gateway.folder,
+  );
+  await expect(gateway.project.apply()).rejects.toThrow(/outside what its parent team may use/);
 });

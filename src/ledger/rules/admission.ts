@@ -39,9 +39,12 @@ export function checkStanding(view: View, lineage: Lineage, { keyEpoch }: Caller
   return headOf(view).isFrozen ? { code: "frozen", message: "All agents are frozen." } : undefined;
 }
 
+/** A declared agent's scope was checked against its ancestors' when it was applied. A delegated one's can outlast theirs. */
 export function checkScope(lineage: Lineage, resources: Resource[]): Denial | undefined {
+  const [{ id, sponsor }] = lineage;
+  const binding = lineage.filter((member) => member.sponsor !== undefined || member.id === (sponsor ?? id));
   for (const resource of resources) {
-    const outsider = lineage.find(({ capability }) => findGrant(capability.scope.grants, resource) < 0);
+    const outsider = binding.find(({ capability }) => findGrant(capability.scope.grants, resource) < 0);
     if (!outsider) continue;
     const allowed = outsider.capability.scope.grants.map((grant) => formatResource(patternOf(grant)));
     const reason = `${outsider.id} may not use ${formatResource(resource)}`;

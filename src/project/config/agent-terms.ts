@@ -30,7 +30,9 @@ export function resolveAgents(config: Config): { agents: AgentTerms[]; mistakes:
         path: ["agents", id, "pool"],
         message: `a pool already funds it through ${funded}; remove one of the two`,
       });
-    for (const [key, message] of parent ? widenings(terms, parent) : [])
+    // A default scope is for the agent's own calls, and does not bind the children that the operator declares.
+    const isScoped = ancestors.some((name) => declared.get(name)?.allow !== undefined);
+    for (const [key, message] of parent ? widenings(terms, parent, isScoped) : [])
       mistakes.push({ path: ["agents", id, key], message });
   }
   return { agents: [...resolved.values()].sort((a, b) => (a.id < b.id ? -1 : 1)), mistakes };
@@ -86,7 +88,11 @@ function onEachServer(pattern: Resource, config: Config): Resource[] {
   return pattern.server === "*" ? Object.keys(config.tools).map((server) => ({ ...pattern, server })) : [pattern];
 }
 
-function* widenings(child: AgentTerms, parent: AgentTerms): Generator<[key: string, message: string]> {
+function* widenings(
+  child: AgentTerms,
+  parent: AgentTerms,
+  isScoped: boolean,
+): Generator<[key: string, message: string]> {
   const length = ({ per }: AgentTerms) => (per === undefined ? PERIODS.length : PERIODS.indexOf(per));
   // Over a longer period than its parent's, a child may well spend more than one of the parent's windows holds.
   if (child.limit > parent.limit && length(child) <= length(parent)) {
@@ -103,7 +109,7 @@ function* widenings(child: AgentTerms, parent: AgentTerms): Generator<[key: stri
   }
   if (parent.mustPrepay && !child.mustPrepay)
     yield ["must_prepay", `cannot be off, since its parent ${parent.id} must prepay`];
-  for (const pattern of child.allow) {
+  for (const pattern of isScoped ? child.allow : []) {
     if (parent.allow.some((allowed) => covers(allowed, pattern))) continue;
     yield ["allow", `${formatResource(pattern)} is outside what its parent ${parent.id} may use; allow it there too`];
   }
