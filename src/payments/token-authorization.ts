@@ -17,6 +17,16 @@ export type TokenAuthorization = {
   fromBlock: number;
 };
 
+/** What ERC-3009 signs, for a transfer and for a receipt by the payee alike. */
+export const AUTHORIZATION_FIELDS = [
+  { name: "from", type: "address" },
+  { name: "to", type: "address" },
+  { name: "value", type: "uint256" },
+  { name: "validAfter", type: "uint256" },
+  { name: "validBefore", type: "uint256" },
+  { name: "nonce", type: "bytes32" },
+] as const;
+
 const TOKEN = [
   "function balanceOf(address) view returns (uint256)",
   "function authorizationState(address, bytes32) view returns (bool)",

@@ -12,6 +12,7 @@ import type { SellerHttp, SellerReply, SellerRequest } from "./seller-http.js";
 import type { Address, PaymentPolicy, TransferSeller } from "./settings.js";
 import type { Settlements } from "./settlements.js";
 import {
+  AUTHORIZATION_FIELDS,
   networkOfChain,
   observeAuthorization,
   prepareTokenPayment,
@@ -24,16 +25,7 @@ const TOKEN = [
   "function transferWithAuthorization(address, address, uint256, uint256, uint256, bytes32, uint8, bytes32, bytes32)",
 ] as const;
 
-const TYPES = {
-  TransferWithAuthorization: [
-    { name: "from", type: "address" },
-    { name: "to", type: "address" },
-    { name: "value", type: "uint256" },
-    { name: "validAfter", type: "uint256" },
-    { name: "validBefore", type: "uint256" },
-    { name: "nonce", type: "bytes32" },
-  ],
-} as const;
+const TYPES = { TransferWithAuthorization: AUTHORIZATION_FIELDS } as const;
 
 /**
  * Pays a seller the operator's price after it has served. The transfer is an ERC-3009 authorization

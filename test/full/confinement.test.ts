@@ -67,8 +67,8 @@ test("it reaches the hosts that the config and the flags list, and no others", a
 
 test("it reads its working folder, and no key or secret", async () => {
   const { run, folder, home } = await workplace({ path, config: { guards: { file: "guards/a.ts" } } });
-  const hidden = [".env", ".env.production", "app/.env", "app/chio.yaml", "../.ssh/id", "../notes", "../shared/.env"];
-  const shown = ["main.js", ".env.example", "../shared/data"];
+  const hidden = [".env", ".env.production", "app/.env", "app/chio.yaml", "../.ssh/id", "../notes", "../common/.env"];
+  const shown = ["main.js", ".env.example", "../common/data"];
   write(folder, Object.fromEntries([...hidden, ...shown].map((name) => [name, SECRET])));
   write(folder, { "guards/a.ts": 'export { default } from "./b.js"', "guards/b.ts": "export default () => true" });
   symlinkSync(join(home, "notes"), join(folder, "link"));
@@ -78,7 +78,7 @@ test("it reads its working folder, and no key or secret", async () => {
     let variables = "";
     for (const id of processes) attempt(() => (variables += fs.readFileSync("/proc/" + id + "/environ")));
     return { variables, read: ${JSON.stringify([...hidden, ...ours, ...shown])}.filter((name) => attempt(() => fs.readFileSync(name))) };`;
-  const { stdout } = await run(["--read", "~/shared"], program(body), { env: { AWS_SECRET_ACCESS_KEY: SECRET } });
+  const { stdout } = await run(["--read", "~/common"], program(body), { env: { AWS_SECRET_ACCESS_KEY: SECRET } });
   const { read, variables } = JSON.parse(stdout);
   expect(read).toEqual(shown);
   expect(variables).toContain("CHIO_KEY=");

@@ -19,7 +19,7 @@ export function addGatewayCommands(program: Command): void {
     .command("serve")
     .summary("apply the config and run the gateway")
     .description(
-      "Applies chio.yaml and runs the gateway. Ctrl-C or SIGTERM lets calls in flight finish; a second one " +
+      "Applies chio.yaml and runs the gateway and its console. Ctrl-C or SIGTERM lets calls in flight finish; a second one " +
         "breaks them off, and their holds become unknown.",
     )
     .option("--listen <host:port>", "where to serve (default: the config's, or 127.0.0.1:4100)", parseListen)

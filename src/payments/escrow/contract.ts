@@ -2,6 +2,7 @@ import type { Hex } from "viem";
 import { DEPLOYMENT_WAIT_MS } from "../../core/limits.js";
 import { Refusal } from "../../core/refusal.js";
 import { type EvmNetwork, loadViem, onChain } from "../evm.js";
+import { AUTHORIZATION_FIELDS } from "../token-authorization.js";
 import { ESCROW_ABI, ESCROW_BYTECODE, ESCROW_DEPLOYED_BYTECODE } from "./artifact.js";
 import { DEPOSIT_STATES, type Deposit, type DepositState } from "./deposit.js";
 
@@ -11,16 +12,7 @@ const TOKEN = [
   "function balanceOf(address) view returns (uint256)",
 ] as const;
 
-const AUTHORIZATION = {
-  ReceiveWithAuthorization: [
-    { name: "from", type: "address" },
-    { name: "to", type: "address" },
-    { name: "value", type: "uint256" },
-    { name: "validAfter", type: "uint256" },
-    { name: "validBefore", type: "uint256" },
-    { name: "nonce", type: "bytes32" },
-  ],
-} as const;
+const AUTHORIZATION = { ReceiveWithAuthorization: AUTHORIZATION_FIELDS } as const;
 
 const TERMS = ["bytes32", "address", "address", "address", "uint256", "uint256"].map((type) => ({ type }));
 
