@@ -12,6 +12,15 @@ test("canonical JSON sorts keys as text, even those that look like numbers", () 
   );
 });
 
+test("keys are in order however many there are", () => {
+  const isSorted = (keys) => {
+    const members = keys.toSorted().map((key) => `${JSON.stringify(key)}:0`);
+    return canonicalJson(Object.fromEntries(keys.map((key) => [key, 0]))) === `{${members}}`;
+  };
+  const keys = fc.uniqueArray(fc.string({ unit: "grapheme", maxLength: 3 }), { maxLength: 60, size: "max" });
+  fc.assert(fc.property(keys, isSorted), { seed: 6 });
+});
+
 test.each([Number.NaN, "\ud800", [undefined], () => {}])("%s has no canonical form", (value) => {
   expect(() => canonicalJson([value])).toThrow(TypeError);
 });
