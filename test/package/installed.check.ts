@@ -31,10 +31,10 @@ describe.each([
     expect(consumer.readJson("package-lock.json").packages["node_modules/chio-spend"].resolved).toContain(spec);
   });
 
-  test("the package has its licence, and no code without a source", () => {
+  test("the package has its licence and its console, and no other code without a source", () => {
     const installed = join(consumer.folder, "node_modules/chio-spend");
     const code = readdirSync(join(installed, "dist"), { recursive: true }).filter((path) => path.endsWith(".js"));
-    expect(code.filter((path) => !existsSync(join("src", path.replace(/js$/, "ts"))))).toEqual([]);
+    expect(code.filter((path) => !existsSync(join("src", path.replace(/js$/, "ts"))))).toEqual(["console/main.js"]);
     expect(readdirSync(installed)).toEqual(expect.arrayContaining(["LICENSE", "README.md", "dist"]));
   });
 
@@ -64,6 +64,7 @@ describe.each([
   test.each([
     ["chio-spend", "openProject"],
     ["chio-spend/verify", "isAuthoritativeSpendReceipt"],
+    ["chio-spend/partner", "partnerFetch"],
   ])("%s exports %s", async (entry, name) => {
     consumer.write("imports.js", `import { ${name} } from "${entry}"; console.log(typeof ${name});`);
     expect(await consumer.node("imports.js")).toBe("function");
