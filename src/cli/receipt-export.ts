@@ -1,4 +1,6 @@
 import { constants, setPriority } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { EXPORT_REST_RATIO } from "../core/limits.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
 import { headOf } from "../ledger/rules/log.js";
 import type { Project } from "../project/project.js";
@@ -34,11 +36,26 @@ export async function exportReceipts({ history, ledger }: Project, format: "json
   const progress = process.stdout.isTTY
     ? undefined
     : new Progress("receipts", (await ledger.read(headOf)).receiptCount);
+  const giveWay = pacer(ledger);
   for await (const page of history.export()) {
     await print(format === "csv" ? csvRows(page) : page.join("\n"));
     progress?.advance(page.length);
+    await giveWay();
   }
   progress?.end();
+}
+
+/** A low priority does not spare a gateway the caches that it shares, so the export also rests while calls are being made. */
+function pacer(ledger: Project["ledger"]): () => Promise<void> {
+  let lastCount = Number.POSITIVE_INFINITY;
+  let lastUsage = process.cpuUsage();
+  return async () => {
+    const { receiptCount } = await ledger.read(headOf);
+    const { user, system } = process.cpuUsage(lastUsage);
+    if (receiptCount > lastCount) await sleep((EXPORT_REST_RATIO * (user + system)) / 1000);
+    lastCount = receiptCount;
+    lastUsage = process.cpuUsage();
+  };
 }
 
 function csvRows(page: string[]): string {

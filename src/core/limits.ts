@@ -72,6 +72,8 @@ export const CLOSE_RETRY_MS = 250;
 export const NONCE_LIFETIME_SECONDS = 60;
 /** Rows that a listing or an export reads at a time. */
 export const RECEIPT_PAGE_SIZE = 500;
+/** While calls are being made, an export rests this many times as long as it works. */
+export const EXPORT_REST_RATIO = 4;
 
 // Authority
 
