@@ -1,5 +1,6 @@
-import { createRequire } from "node:module";
-import type { DateTime } from "luxon";
+import { DAY_MS, firstMomentAt, offsetAt, SLOT_MS } from "./time-zone.js";
+
+export { DAY_MS, SLOT_MS };
 
 export const PERIODS = ["hour", "day", "week", "month"] as const;
 export type Period = (typeof PERIODS)[number];
@@ -10,11 +11,6 @@ export interface Window {
 }
 
 export const ALL_TIME: Window = { startMs: 0, endMs: Number.MAX_SAFE_INTEGER };
-
-/** Every time zone's offset is a multiple of this, so no slot straddles the edge of a window. */
-export const SLOT_MS = 15 * 60_000;
-
-export const DAY_MS = 86_400_000;
 
 /** The calendar period around a moment, in a time zone. Weeks start on Monday. */
 export function windowAt(atMs: number, per: Period | undefined, timezone: string): Window {
@@ -29,32 +25,12 @@ export function windowAt(atMs: number, per: Period | undefined, timezone: string
 /** Thousands of budgets can share one window. */
 const lastWindows = new Map<string, Window>();
 
-let luxon: typeof import("luxon") | undefined;
-
-/** @internal Luxon loads on use: a balance remembers its window, so most commands never need a time zone's rules. */
-export function localTime(atMs: number, zone: string): DateTime {
-  luxon ??= createRequire(import.meta.url)("luxon") as typeof import("luxon");
-  // Asking for the system's locale would take longer than all the rest.
-  return luxon.DateTime.fromMillis(atMs, { zone, locale: "en-US" });
-}
-
-function calendarWindow(atMs: number, per: Period, timezone: string): Window {
-  if (timezone === "UTC") return utcWindow(atMs, per);
-  const moment = localTime(atMs, timezone);
-  if (per === "hour") {
-    // Counted from the offset in force, since a clock that goes back shows the same hour twice.
-    const startMs = atMs - ((moment.minute * 60 + moment.second) * 1000 + moment.millisecond);
-    return { startMs, endMs: startMs + 3_600_000 };
-  }
-  // Where midnight comes twice, the period starts at the first.
-  const firstMoment = (time: typeof moment) =>
-    Math.min(
-      ...time
-        .startOf(per)
-        .getPossibleOffsets()
-        .map((start) => start.toMillis()),
-    );
-  return { startMs: firstMoment(moment), endMs: firstMoment(moment.plus({ [per]: 1 })) };
+function calendarWindow(atMs: number, per: Period, zone: string): Window {
+  const offsetMs = offsetAt(atMs, zone);
+  const { startMs, endMs } = utcWindow(atMs + offsetMs, per);
+  // An hour is counted from the offset in force, since a clock that goes back shows the same one twice.
+  if (per === "hour") return { startMs: startMs - offsetMs, endMs: endMs - offsetMs };
+  return { startMs: firstMomentAt(startMs, zone), endMs: firstMomentAt(endMs, zone) };
 }
 
 const FIRST_MONDAY_MS = 4 * DAY_MS;
@@ -79,6 +55,13 @@ export function slotStart(atMs: number): number {
 
 export function isoTime(atMs: number): string {
   return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
+}
+
+/** The same moment on a zone's clocks, with their offset. */
+export function localIsoTime(atMs: number, zone: string): string {
+  const offsetMs = offsetAt(atMs, zone);
+  const offset = (offsetMs < 0 ? "-" : "+") + isoTime(Math.abs(offsetMs)).slice(11, 16);
+  return zone === "UTC" ? isoTime(atMs) : isoTime(atMs + offsetMs).replace("Z", offset);
 }
 
 /** When the window ends, or undefined for a budget that lasts for life. */

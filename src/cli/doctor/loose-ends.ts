@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { formatResource, MODELS_SERVER, type Resource } from "../../core/resource.js";
 import { covers } from "../../grants/scope.js";
-import { ModelTable } from "../../models/routing/model-table.js";
 import type { ConfigFile } from "../../project/config/file.js";
 import type { LoadedConfig } from "../../project/config/load.js";
 import { withKnownUrls } from "../../project/config/providers.js";
@@ -12,14 +11,22 @@ import { findProgram } from "../run/launch.js";
 /** What a valid config says that its writer can hardly have meant. Each would otherwise show only as a refused call. */
 export async function looseEnds(file: ConfigFile): Promise<string[]> {
   const loaded = await file.load();
-  return [...unknownResources(loaded.config, file), ...unusable(loaded), ...missingPrograms(loaded.config, file)];
+  return [
+    ...(await unknownResources(loaded.config, file)),
+    ...unusable(loaded),
+    ...missingPrograms(loaded.config, file),
+  ];
 }
 
-function unknownResources(config: Config, { environment }: ConfigFile): string[] {
-  const models = new ModelTable(withKnownUrls(config.providers, environment), config.models);
-  const servers = new Set(["*", ...serversOf(config), ...(config.work ? [WORK_SERVER] : [])]);
-  const exists = ({ server, tool }: Resource) =>
-    server === MODELS_SERVER ? tool === "*" || models.has(tool) : servers.has(server);
+async function unknownResources(config: Config, { environment }: ConfigFile): Promise<string[]> {
+  const isOneModel = ({ server, tool }: Resource) => server === MODELS_SERVER && tool !== "*";
+  // The price catalogue is slow to load.
+  const routing = Object.values(config.agents).some(({ allow }) => allow?.some(isOneModel))
+    ? await import("../../models/routing/model-table.js")
+    : undefined;
+  const models = routing && new routing.ModelTable(withKnownUrls(config.providers, environment), config.models);
+  const servers = new Set(["*", MODELS_SERVER, ...serversOf(config), ...(config.work ? [WORK_SERVER] : [])]);
+  const exists = (it: Resource) => (isOneModel(it) ? models?.has(it.tool) : servers.has(it.server));
   return Object.entries(config.agents).flatMap(([agent, { allow = [] }]) =>
     allow
       .filter((it) => !exists(it))

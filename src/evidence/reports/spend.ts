@@ -1,4 +1,3 @@
-import type { DateTime } from "luxon";
 import { UsageError } from "../../core/errors.js";
 import { MAX_HOURLY_REPORT_DAYS } from "../../core/limits.js";
 import { CURRENCY, formatAmount } from "../../core/money.js";
@@ -10,7 +9,7 @@ import {
   ALL_TIME,
   DAY_MS,
   isoTime,
-  localTime,
+  localIsoTime,
   SLOT_MS,
   slotStart,
   type Window,
@@ -143,15 +142,14 @@ function timeLabeler(grouping: "day" | "hour", zone: string): Labels["start_ms"]
   const labels = new Map<number, string>();
   return (quarterMs) => {
     const atMs = grouping === "day" ? windowAt(quarterMs, "day", zone).startMs : quarterMs;
-    const label = labels.get(atMs) ?? timeLabel(localTime(atMs, zone), grouping);
+    const label = labels.get(atMs) ?? timeLabel(localIsoTime(atMs, zone), grouping);
     labels.set(atMs, label);
     return label;
   };
 }
 
 /** An hour carries its offset, since a clock that goes back shows the same one twice. */
-function timeLabel(moment: DateTime, grouping: "day" | "hour"): string {
-  const iso = moment.toISO({ suppressMilliseconds: true }) ?? "";
+function timeLabel(iso: string, grouping: "day" | "hour"): string {
   return grouping === "day" ? iso.slice(0, 10) : `${iso.slice(0, 13)}:00${iso.slice(19)}`;
 }
 

@@ -71,8 +71,9 @@ function readSettings(settings: unknown, source: ConfigSource): Config {
   }
 }
 
-/** The checks that need the price catalogue, which is too slow to load for a command that applies nothing. */
+/** The checks that need the price catalogue, which is too slow to load where nothing asks for it. */
 export async function checkPrices({ config, source }: LoadedConfig, environment: Environment): Promise<void> {
+  if (Object.keys(config.models).length === 0 && !Object.values(config.providers).some((it) => it.catalogue)) return;
   const { checkModels } = await import("../../models/routing/check-models.js");
   const mistakes = checkModels(withKnownUrls(config.providers, environment), config.models);
   if (mistakes.length > 0) throw errorFor(source, mistakes);
