@@ -104,8 +104,8 @@ export interface Transaction extends Reader {
 export interface Store extends Reader {
   begin(): Promise<Transaction>;
   /**
-   * A fingerprint of this physical store. It outlasts restarts, a move within a disk and the promotion
-   * of a standby, and differs for a copy or a restored backup.
+   * A fingerprint of this physical store. It outlasts restarts, a move within a disk, `chio store copy` and the
+   * promotion of a standby, and differs for a copy or a restored backup.
    */
   identity(): Promise<string>;
   close(): Promise<void>;

@@ -1,7 +1,8 @@
 /**
  * Moves a ledger from SQLite to PostgreSQL in three commits: the verified copy, marked unfinished so that
  * nothing can use it; the source's retirement; the removal of that mark. So at most one of the two is
- * ever live, and after an interruption the same command starts again or takes the last step.
+ * ever live, and after an interruption the same command starts again or takes the last step. That is why the
+ * database can take over the source's identity, and with it any allocation that names the source.
  */
 
 import { randomUUID } from "node:crypto";
@@ -10,7 +11,7 @@ import { parseAddress } from "../postgres/address.js";
 import type { Connection } from "../postgres/connection.js";
 import { commit, DURABILITY, type Durability, obstacleOf } from "../postgres/durability.js";
 import { beginLocked } from "../postgres/lock.js";
-import { Primary } from "../postgres/primary.js";
+import { ownIdentity, Primary } from "../postgres/primary.js";
 import { postgresTables } from "../postgres/tables.js";
 import { callInFlight } from "../schema.js";
 import { openDatabase, whenUnlocked } from "../sqlite/database.js";
@@ -52,14 +53,12 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
     const earlier = factsOf(database.prepare<[], Fact>(FACTS).all());
     if (earlier.moved_to) return { copy: earlier.copy, movedTo: earlier.moved_to };
     refuseIfServing(database);
-    refuseIfFunded(database, identity);
 
     const copy = `${identity}:${randomUUID()}`;
     const counts = await inTransaction(connection, async (facts) => {
       await makeRoom(connection, facts, identity);
-      await connection.run([
-        { text: `INSERT INTO ${FACTS_TABLE} VALUES ('copy', $1), ('unfinished', 'yes')`, values: [copy] },
-      ]);
+      const text = `INSERT INTO ${FACTS_TABLE} VALUES ('copy', $1), ('unfinished', 'yes'), ($2, $3)`;
+      await connection.run([{ text, values: [copy, await ownIdentity(connection), identity] }]);
       return copyTables(sqliteTables(database), postgresTables(connection));
     });
     database.prepare(`INSERT INTO ${FACTS_TABLE} VALUES ('copy', ?), ('moved_to', ?)`).run(copy, destination);
@@ -75,18 +74,11 @@ function refuseIfServing(database: Database): void {
   if (database.prepare(callInFlight()).get()) throw new Error("calls are in flight; stop the gateways first");
 }
 
-/** Only the store that an allocation names can close it, so the pool could never free one that moved. */
-function refuseIfFunded(database: Database, identity: string): void {
-  const unclosed = "doc ->> '$.allocation.holder.store' = ? AND doc ->> '$.stated.held_units' IS NOT 0";
-  const id = database.prepare(`SELECT id FROM allocations WHERE ${unclosed}`).pluck().get(identity);
-  if (id) throw new Error(`an allocation cannot move; first settle its holds, and run: chio pool close ${id}`);
-}
-
 /** Only this source's own unfinished copy is ever deleted. */
 async function makeRoom(connection: Connection, { copy, unfinished }: Facts, sourceIdentity: string): Promise<void> {
   const tables = await postgresTables(connection).names();
   if (unfinished && copy?.startsWith(sourceIdentity)) {
-    await connection.run([`TRUNCATE ${tables}`, `DELETE FROM ${FACTS_TABLE} WHERE name IN ('copy', 'unfinished')`]);
+    await connection.run([`TRUNCATE ${tables}`, `DELETE FROM ${FACTS_TABLE} WHERE name <> 'version'`]);
   }
   const anyRow = tables.map((table) => `(SELECT FROM ${table} LIMIT 1)`).join(" UNION ALL ");
   if ((await connection.run([anyRow])).length > 0)

@@ -52,7 +52,7 @@ export class Primary {
         if (obstacle) throw new Error(obstacle);
         await migrate(connection);
       }
-      const identity = hashJson(["postgres", await connection.one([IDENTITY])]);
+      const identity = await identityOf(connection);
       this.#identity ??= identity;
       if (identity !== this.#identity) throw new Error("the address now leads to another database; restart to use it");
       return { connection, identity, obstacle };
@@ -85,6 +85,21 @@ export class Primary {
     if (blocked) return blocked;
     throw new Error(failures.join("; "));
   }
+}
+
+/**
+ * The database that a ledger was moved to takes over the identity of the retired file. The fact that says so is
+ * named after that one database, so it means nothing in a clone or a restored dump.
+ */
+async function identityOf(connection: Connection): Promise<string> {
+  const own = await ownIdentity(connection);
+  const fact = { text: `SELECT value FROM ${FACTS_TABLE} WHERE name = $1`, values: [own] };
+  const [inherited] = await connection.run<{ value: string }>([fact]);
+  return inherited?.value ?? own;
+}
+
+export async function ownIdentity(connection: Connection): Promise<string> {
+  return hashJson(["postgres", await connection.one([IDENTITY])]);
 }
 
 async function examine(connection: Connection): Promise<Candidate> {
