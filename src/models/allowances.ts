@@ -35,7 +35,7 @@ export const GEMINI_LEAST_THINKING_TOKENS = 512;
 /** Limits that the catalogue lacks, by catalogue id. The first match applies; other models fall back on their window. */
 export const MODEL_LIMITS: readonly { id: RegExp; maxOutputTokens: number; contextWindow?: number }[] = [
   { id: /^gpt-5-pro$/, maxOutputTokens: 272_000 },
-  { id: /^gpt-(5(\.[1-6])?|6(\.1)?)(-|$)/, maxOutputTokens: 128_000 },
+  { id: /^gpt-(5(\.[1-6])?|6(\.1)?)(-(?!image)|$)/, maxOutputTokens: 128_000 },
   { id: /^gpt-4\.1(-mini|-nano)?$/, maxOutputTokens: 32_768 },
   { id: /^gpt-4o(-mini)?$/, maxOutputTokens: 16_384 },
   { id: /^o1-mini$/, maxOutputTokens: 65_536 },
@@ -47,6 +47,8 @@ export const MODEL_LIMITS: readonly { id: RegExp; maxOutputTokens: number; conte
     maxOutputTokens: 65_536,
     contextWindow: 1_048_576,
   },
+  // Their listed window counts input alone, and is half of this.
+  { id: /^gemini-.+-tts$/, maxOutputTokens: 16_384 },
 ];
 
 // Server tools

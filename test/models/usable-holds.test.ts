@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { MODEL_LIMITS } from "../../src/models/allowances.js";
 import { ModelTable } from "../../src/models/index.js";
+import { catalogueNames } from "../../src/models/pricing/catalogue.js";
 import { costOfBody, plan, said, sent, usd } from "./fixtures.js";
 
 const claudeCode = {
@@ -205,8 +207,36 @@ describe("a model with no price for the priority tier", () => {
   });
 });
 
-it.each(["2.5", "3.5", "3.6", "3.7", "3.8"])("an uncapped call to Gemini %s holds its ceiling", (version) => {
-  expect(plan("gemini", { model: `gemini-${version}-flash` }).outputCap).toBe(65_536);
+/** From the providers' pages. A catalogue that brings a new model into a family fails here, until its page has been read. */
+const PUBLISHED_CEILINGS = {
+  16384: "gpt-4o gpt-4o-mini gemini-2.5-flash-lite-preview-tts gemini-2.5-flash-tts gemini-2.5-pro-tts",
+  32768: "gpt-4.1 gpt-4.1-mini gpt-4.1-nano",
+  64000: "claude-haiku-4-5 claude-opus-4-5 claude-sonnet-4-5",
+  65536: `o1-mini gemini-2.5-flash gemini-2.5-flash-lite gemini-2.5-flash-preview gemini-2.5-pro gemini-3-flash-preview
+    gemini-3-pro-preview gemini-3.1-flash-lite gemini-3.1-pro-preview gemini-3.5-flash gemini-3.5-flash-lite
+    gemini-3.6-flash gemini-3.7-flash gemini-3.8-flash`,
+  100000: "o1 o1-pro o3 o3-mini o3-pro o4-mini",
+  128000: `gpt-5 gpt-5-mini gpt-5-nano gpt-5.1 gpt-5.1-codex-mini gpt-5.2 gpt-5.2-pro gpt-5.3 gpt-5.3-codex gpt-5.4
+    gpt-5.4-mini gpt-5.4-nano gpt-5.4-pro gpt-5.5 gpt-5.5-pro gpt-5.6-luna gpt-5.6-sol gpt-5.6-terra gpt-6-astra gpt-6-luna
+    gpt-6-sol gpt-6.1-sol claude-fable-5 claude-fable-5-1 claude-haiku-5-5 claude-opus-4-6 claude-opus-4-7 claude-opus-4-8
+    claude-opus-5 claude-opus-5-5 claude-sonnet-4-6 claude-sonnet-5 claude-sonnet-5-5`,
+  272000: "gpt-5-pro",
+};
+
+it("assumes a ceiling only for a model whose provider publishes it", () => {
+  const ids = ["openai", "anthropic", "google"].flatMap(catalogueNames);
+  const assumed = ids.map((id) => [id, MODEL_LIMITS.find((family) => family.id.test(id))?.maxOutputTokens]);
+  const published = Object.entries(PUBLISHED_CEILINGS).flatMap(([tokens, models]) =>
+    models.split(/\s+/).map((id) => [id, Number(tokens)]),
+  );
+  expect(Object.fromEntries(assumed)).toEqual(Object.fromEntries(published));
+});
+
+it.each([
+  ["gemini-3.8-flash", 65_536],
+  ["gemini-2.5-flash-preview-tts", 16_384],
+])("an uncapped call to %s holds its ceiling", (model, tokens) => {
+  expect(plan("gemini", { model }).outputCap).toBe(tokens);
 });
 
 describe("a compatible server that ignores max_completion_tokens", () => {
