@@ -1,8 +1,9 @@
-import { cpSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import OpenAI from "openai";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ConfigFile } from "../../src/project/config/file.js";
+import { Project } from "../../src/project/project.js";
 import { isAuthoritativeSpendReceipt } from "../../src/receipts/index.js";
 import { temporaryFolder, writeConfig } from "../support/folders.js";
 import { budgetOf, chat, configFor, openTestProject, simulatedProvider, startTestGateway } from "../support/gateway.js";
@@ -68,6 +69,19 @@ describe("edits", () => {
 });
 
 describe("the state folder", () => {
+  test.each([
+    ["lost", rmSync],
+    ["emptied", truncateSync],
+  ])("whose ledger was %s starts no new one, until the operator says so", async (_how, lose) => {
+    const folder = await usedFolder();
+    lose(join(folder, ".chio/ledger.db"));
+    for (const role of ["operator", "library", "gateway"]) {
+      await expect(Project.open(folder, { role })).rejects.toThrow(/would start a new ledger.*ledger.db is gone/);
+    }
+    rmSync(join(folder, ".chio/config-summary.json"));
+    expect((await budgetOf(await openTestProject(folder))).limit).toBe("2.00");
+  });
+
   test("is private and ignored by git", async () => {
     const folder = await usedFolder();
     const modeOf = (name) => statSync(join(folder, ".chio", name)).mode & 0o777;

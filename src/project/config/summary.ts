@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
-import { mayHoldLedger, refuseToStartAfresh, shownStore } from "../store/location.js";
+import { shownStore } from "../store/location.js";
 import { VERSION } from "../version.js";
 import type { ConfigFile } from "./file.js";
 import { areUnchanged, type GuardSources } from "./guard-sources.js";
@@ -30,10 +30,8 @@ export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise
   )
     return last;
   const { config, policy, policyHash, variables } = await file.load();
-  const store = shownStore(config.store ?? DEFAULT_STORE);
-  if (!mayHoldLedger(file.directory, store)) await refuseToStartAfresh(file, last?.store, store);
   return {
-    store,
+    store: shownStore(config.store ?? DEFAULT_STORE),
     listen: config.listen,
     policyHash,
     variables,

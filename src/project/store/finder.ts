@@ -1,7 +1,7 @@
 import { UsageError } from "../../core/errors.js";
 import type { ConfigFile } from "../config/file.js";
 import { type ConfigSummary, summarize } from "../config/summary.js";
-import { lastLocation, locationOf, refuseToStartAfresh } from "./location.js";
+import { lastLocation, locationOf, mayHoldLedger, refuseToStartAfresh } from "./location.js";
 import { type OpenLedger, openLedger } from "./open-ledger.js";
 
 export interface Located {
@@ -15,6 +15,7 @@ export interface Located {
 export async function locate(file: ConfigFile, last: ConfigSummary | undefined, isOperator: boolean): Promise<Located> {
   try {
     const summary = await summarize(file, last);
+    if (!mayHoldLedger(file.directory, summary.store)) await refuseToStartAfresh(file, last?.store, summary.store);
     return { summary, location: await locationOf(file, summary.store) };
   } catch (error) {
     return lastUsed(file, isOperator ? last : undefined, error);
@@ -40,7 +41,10 @@ export async function openLocated(
     return found;
   } catch (error) {
     await found.opened.ledger.close();
-    return open(lastUsed(file, role === "operator" ? last : undefined, error));
+    const fallback = await open(lastUsed(file, role === "operator" ? last : undefined, error));
+    if (fallback.opened.head) return fallback;
+    await fallback.opened.ledger.close();
+    throw error;
   }
 }
 

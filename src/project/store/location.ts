@@ -45,15 +45,25 @@ export function lastLocation({ directory, bytes, environment }: ConfigFile, show
   return isPostgresUrl(url) && shownStore(url) === shown ? url : undefined;
 }
 
-/** Called when `store` holds no ledger. An edit of the config must never reset every budget by leaving one behind. */
+/** Called when `store` holds no ledger. No edit of the config, and no lost file or database, may reset every budget. */
 export async function refuseToStartAfresh(file: ConfigFile, last: string | undefined, store: string): Promise<void> {
-  if (last === undefined || !mayHoldLedger(file.directory, last)) return;
-  const [before, after] = [resolveStore(file.directory, last), resolveStore(file.directory, store)];
-  if (before === after) return;
-  const move = isPostgresUrl(after) ? "run chio store copy" : `move ${before} to ${after}`;
-  const advice = isPostgresUrl(before)
-    ? `The ledger is at ${before}. Name that, or delete ${SUMMARY_FILE} to start afresh`
-    : `Stop the gateways and ${move}, or delete ${isPostgresUrl(after) ? before : "it"} to start afresh`;
-  const message = `would start a new ledger, with every budget unspent. ${advice}`;
+  if (last === undefined) return;
+  const advice = wayToLedger(resolveStore(file.directory, last), resolveStore(file.directory, store));
+  const message = `would start a new ledger, with every budget unspent. ${advice}. To start afresh, delete ${SUMMARY_FILE}`;
   throw (await file.load()).source.errorFor([{ path: ["store"], message }]);
+}
+
+/** How to bring the ledger that was last used to where `store` leads now. */
+export function wayToLedger(last: string, store: string): string {
+  const restore = isPostgresUrl(store) ? "run chio store copy --from FILE" : `put FILE at ${store}`;
+  if (last === store || !mayHoldLedger(".", last)) {
+    return `The one at ${last} is gone. Name its new place or, with a FILE from chio backup, ${restore}`;
+  }
+  if (!isPostgresUrl(last)) {
+    return `Stop the gateways and ${isPostgresUrl(store) ? "run chio store copy" : `move ${last} to ${store}`}`;
+  }
+  return (
+    `The ledger is at ${last}, so name that again. To move it, then stop the gateways, ` +
+    `run chio backup FILE, name the new store, and ${restore}`
+  );
 }

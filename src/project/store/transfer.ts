@@ -8,7 +8,7 @@ import { ConfigFile } from "../config/file.js";
 import { recallSummary } from "../config/summary.js";
 import { DEFAULT_STORE } from "../paths.js";
 import { locate } from "./finder.js";
-import { mayHoldLedger, parseStore, resolveStore, shownStore } from "./location.js";
+import { mayHoldLedger, parseStore, resolveStore, shownStore, wayToLedger } from "./location.js";
 
 export interface Move {
   source: string;
@@ -30,12 +30,16 @@ export async function copyStore(
   const url = to === undefined ? configured : readTarget(to, environment);
   if (!isPostgresUrl(url))
     throw new UsageError("Name the PostgreSQL database: chio store copy postgres://USER@HOST/DATABASE");
-  const lastFile = [configured, recallSummary(directory)?.store].find((store) => store && !isPostgresUrl(store));
+  const target = shownStore(url);
+  const last = recallSummary(directory)?.store;
+  // A SQLite file that is still there would be out of date.
+  if (from === undefined && last && isPostgresUrl(last) && last !== target)
+    throw new UsageError(`Only a SQLite file can be copied. ${wayToLedger(last, target)}.`);
+  const lastFile = [configured, last].find((store) => store && !isPostgresUrl(store));
   if (from !== undefined && isPostgresUrl(from))
     throw new UsageError("--from takes a SQLite file. chio backup makes one.");
   const source = requireLedger(from === undefined ? resolve(directory, lastFile ?? DEFAULT_STORE) : resolve(from));
 
-  const target = shownStore(url);
   const { moveToPostgres } = await import("../../ledger/copy/copy.js");
   const counts = await moveToPostgres(source, url).catch(failure(`Cannot copy the ledger ${source} to ${target}`));
   return { source, target, receipts: counts?.receipts, isConfigured: shownStore(configured) === target };

@@ -94,6 +94,16 @@ test("a copy that is refused or fails its check leaves the source live", async (
   await expect(moveToPostgres(path, faulty.url)).rejects.toThrow(/calls are in flight/);
 });
 
+test("a database that has been emptied behind the same URL starts no new ledger", async () => {
+  const { url, sql } = await cluster.newDatabase();
+  const folder = writeConfig({ store: url, agents: { a: { budget: "USD 1" } } });
+  expect((await chio(folder, ["status"])).code).toBe(0);
+  await sql("DROP SCHEMA chio CASCADE");
+  for (const command of ["status", "apply", "serve"]) {
+    expect(await chio(folder, [command])).toMatchObject({ code: 2, stderr: expect.stringContaining("is gone") });
+  }
+});
+
 test("an operator moves a project, backs it up from PostgreSQL and restores it", async () => {
   const gateway = await startTestGateway();
   const { folder, settings } = gateway;
@@ -116,7 +126,10 @@ test("an operator moves a project, backs it up from PostgreSQL and restores it",
   expect((await run("backup", "saved.db")).code).toBe(0);
   copyFileSync(join(folder, "saved.db"), join(folder, "restored.db"));
   env.CHIO_STORE = (await cluster.newDatabase()).url;
-  expect(await run("status")).toMatchObject({ code: 2, stderr: expect.stringContaining("would start a new ledger") });
+  const wayForward = expect.stringMatching(/name that again.*chio backup FILE.*chio store copy --from FILE/);
+  for (const command of [["status"], ["serve"], ["store", "copy"]]) {
+    expect(await run(...command)).toMatchObject({ code: 2, stderr: wayForward });
+  }
   expect((await run("store", "copy", "${CHIO_STORE}", "--from", "restored.db")).code).toBe(0);
   expect(await state()).toEqual(before);
 
