@@ -25,6 +25,8 @@ export const MAX_NOTE_LENGTH = 1000;
 export const MAX_CONFIG_BYTES = 8 * MIB;
 /** The YAML parser takes time and memory by the word, mark and gap. Those 10,000 agents have about half as many. */
 export const MAX_CONFIG_TOKENS = 2_000_000;
+/** Each agent's signed capability spells out its grants. Room for 10,000 agents that may each use 150 tool servers. */
+export const MAX_GRANTED_BYTES = 256 * MIB;
 /** The longest thing that a setting names is a path or a URL. Secrets and commands can be longer. */
 export const MAX_SETTING_LENGTH = 4096;
 /** A thousand years either way from now is still a date with a year of four digits. */

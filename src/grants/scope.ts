@@ -1,6 +1,6 @@
 import { UsageError } from "../core/errors.js";
 import { MAX_NAME_LENGTH } from "../core/limits.js";
-import { parseResource, type Resource } from "../core/resource.js";
+import { formatResource, parseResource, type Resource } from "../core/resource.js";
 import type { Constraint, Grant } from "./capability.js";
 
 /** Whether a pattern includes a resource, or all of another pattern. Names match exactly or by `*`. */
@@ -9,6 +9,12 @@ export function covers(pattern: Resource, resource: Resource): boolean {
     (pattern.server === "*" || pattern.server === resource.server) &&
     (pattern.tool === "*" || pattern.tool === resource.tool)
   );
+}
+
+/** `covers` for any of many patterns that each name their server, in time that does not grow with their number. */
+export function coverOf(patterns: Resource[]): (resource: Resource) => boolean {
+  const names = new Set(patterns.map(formatResource));
+  return (resource) => names.has(formatResource(resource)) || names.has(formatResource({ ...resource, tool: "*" }));
 }
 
 export function patternOf(grant: Grant): Resource {

@@ -1,16 +1,9 @@
 import { canonicalJson } from "../../core/canonical-json.js";
 import { uuid7 } from "../../core/ids.js";
 import { toMoney } from "../../core/money.js";
-import { formatResource, type Resource } from "../../core/resource.js";
 import type { SeedSigner } from "../../core/signer.js";
-import {
-  type Capability,
-  type Constraint,
-  type Grant,
-  NEVER_EXPIRES,
-  signCapability,
-} from "../../grants/capability.js";
-import { covers } from "../../grants/scope.js";
+import { type Capability, type Grant, NEVER_EXPIRES, signCapability } from "../../grants/capability.js";
+import { type DeclaredScope, layOut } from "../../grants/layout.js";
 import type { BudgetTerms } from "../../receipts/metadata.js";
 import type { Context, Operation } from "../operation.js";
 import { type Agent, type AgentSettings, agents, HEAD_ID, type Head, heads, policies } from "../rows.js";
@@ -19,13 +12,11 @@ import { recordEvent, secondsOf } from "./log.js";
 /** An agent as the config declares it, with everything inherited filled in. */
 export interface AgentTerms
   extends AgentSettings,
+    DeclaredScope,
     Pick<Agent, "id" | "ancestors" | "limit" | "per" | "maxCalls" | "rate" | "pool" | "publicKey"> {
   perCall?: number;
   /** It can spend nothing until a grant sets its ceiling, and `limit` is the most that one can give. */
   isTiered?: true;
-  allow: Resource[];
-  /** One with a resource applies only to calls that the resource covers. */
-  constraints: { resource?: Resource; constraint: Constraint }[];
 }
 
 export interface PolicyChange {
@@ -141,28 +132,16 @@ export function agentFrom(context: Context, declaration: AgentTerms, old: Agent 
   };
 }
 
-/** The first grant that matches a call governs it, so a resource with constraints of its own comes before its `*`. */
-function grantsOf({ allow, constraints, limit, perCall, maxCalls, delegation }: AgentTerms): Grant[] {
-  const singledOut = constraints.flatMap(({ resource }) =>
-    resource && allow.some((it) => covers(it, resource)) ? [resource] : [],
-  );
-  const patterns = [
-    ...new Map([...singledOut, ...allow].map((pattern) => [formatResource(pattern), pattern])).values(),
-  ];
-  return patterns
-    .sort((a, b) => Number(a.tool === "*") - Number(b.tool === "*"))
-    .map((pattern) => {
-      const applying = constraints.filter(({ resource }) => !resource || covers(resource, pattern));
-      return {
-        server_id: pattern.server,
-        tool_name: pattern.tool,
-        operations: delegation.depth > 0 ? ["invoke", "delegate"] : ["invoke"],
-        constraints: applying.length > 0 ? applying.map(({ constraint }) => constraint) : undefined,
-        max_invocations: maxCalls,
-        max_cost_per_invocation: perCall === undefined ? undefined : toMoney(perCall),
-        max_total_cost: toMoney(limit),
-      };
-    });
+function grantsOf({ limit, perCall, maxCalls, delegation, ...scope }: AgentTerms): Grant[] {
+  return layOut(scope).map(({ pattern, constraints }) => ({
+    server_id: pattern.server,
+    tool_name: pattern.tool,
+    operations: delegation.depth > 0 ? ["invoke", "delegate"] : ["invoke"],
+    constraints,
+    max_invocations: maxCalls,
+    max_cost_per_invocation: perCall === undefined ? undefined : toMoney(perCall),
+    max_total_cost: toMoney(limit),
+  }));
 }
 
 /** An agent proves itself with a bearer key, so the kernel keeps the key pair that is its subject. */

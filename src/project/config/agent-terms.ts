@@ -1,12 +1,17 @@
-import { DEFAULT_DELEGATION, DEFAULT_WAIT_MS, MAX_BUDGET_DEPTH } from "../../core/limits.js";
+import { DEFAULT_DELEGATION, DEFAULT_WAIT_MS, MAX_BUDGET_DEPTH, MAX_GRANTED_BYTES } from "../../core/limits.js";
 import { formatMoney, toMoney } from "../../core/money.js";
 import { formatResource, MODELS_SERVER, type Resource } from "../../core/resource.js";
 import { APPROVAL_CONSTRAINT } from "../../grants/approval.js";
-import { covers } from "../../grants/scope.js";
+import { grantedBytes } from "../../grants/layout.js";
+import { coverOf } from "../../grants/scope.js";
 import type { AgentTerms } from "../../ledger/rules/policy.js";
 import { PERIODS } from "../../ledger/windows.js";
 import type { AgentSettings, Config, Mistake } from "./schema.js";
 import { constraintsOf } from "./sections/guards.js";
+
+const TOO_MANY_GRANTS =
+  `would need over ${MAX_GRANTED_BYTES / 2 ** 20} MiB of grants. Each agent has one for every server that it may use, ` +
+  "with a copy of its guards. Name servers in place of /tools/*, or move guards that all agents share to the top level";
 
 /** Fills in what each agent inherits, and checks that no child holds more than its parent. */
 export function resolveAgents(config: Config): { agents: AgentTerms[]; mistakes: Mistake[] } {
@@ -20,9 +25,12 @@ export function resolveAgents(config: Config): { agents: AgentTerms[]; mistakes:
   });
 
   const resolved = new Map<string, AgentTerms>();
+  let granted = 0;
   for (const { id, settings, ancestors } of placed.sort((a, b) => a.ancestors.length - b.ancestors.length)) {
     const parent = resolved.get(ancestors[0] ?? "");
     const terms = termsOf(id, ancestors, settings, config, parent);
+    granted += grantedBytes(terms);
+    if (granted > MAX_GRANTED_BYTES) return { agents: [], mistakes: [{ path: ["agents"], message: TOO_MANY_GRANTS }] };
     resolved.set(id, terms);
     const funded = terms.pool && ancestors.find((name) => declared.get(name)?.pool);
     if (funded)
@@ -88,6 +96,9 @@ function onEachServer(pattern: Resource, config: Config): Resource[] {
   return pattern.server === "*" ? Object.keys(config.tools).map((server) => ({ ...pattern, server })) : [pattern];
 }
 
+/** By a parent's `allow`, which thousands of children may be checked against. */
+const covers = new WeakMap<Resource[], (resource: Resource) => boolean>();
+
 function* widenings(
   child: AgentTerms,
   parent: AgentTerms,
@@ -109,8 +120,10 @@ function* widenings(
   }
   if (parent.mustPrepay && !child.mustPrepay)
     yield ["must_prepay", `cannot be off, since its parent ${parent.id} must prepay`];
-  for (const pattern of isScoped ? child.allow : []) {
-    if (parent.allow.some((allowed) => covers(allowed, pattern))) continue;
+  if (!isScoped || child.allow === parent.allow) return;
+  const isAllowed = covers.get(parent.allow) ?? coverOf(parent.allow);
+  covers.set(parent.allow, isAllowed);
+  for (const pattern of child.allow.filter((it) => !isAllowed(it))) {
     yield ["allow", `${formatResource(pattern)} is outside what its parent ${parent.id} may use; allow it there too`];
   }
 }

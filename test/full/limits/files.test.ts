@@ -4,8 +4,10 @@ import { describe, expect, test } from "vitest";
 import { readCheckpoint } from "../../../src/cli/evidence/audit.js";
 import * as limits from "../../../src/core/limits.js";
 import { readInvoice } from "../../../src/evidence/invoices/invoice.js";
+import { resolveAgents } from "../../../src/project/config/agent-terms.js";
 import { ConfigFile } from "../../../src/project/config/file.js";
-import { forge } from "../../evidence/support.js";
+import { configSchema } from "../../../src/project/config/schema.js";
+import { auditLines, forge } from "../../evidence/support.js";
 import { chio } from "../../support/cli.js";
 import { temporaryFolder, writeConfig } from "../../support/folders.js";
 import { signer } from "../../support/ledger.js";
@@ -77,6 +79,23 @@ describe("a config", () => {
     await expect(guardOf(limits.MAX_GUARD_CODE_BYTES)).rejects.toThrow("larger than 4 MiB");
   });
 
+  test("grants, which are counted before any is made", async () => {
+    const tools = Object.fromEntries(times(1024, (n) => [`s${n}`, {}]));
+    const granting = (count) => {
+      const children = times(Math.floor(count / 1024) - 1, (n) => [`a${n}`, { budget: "$1", parent: "team" }]);
+      const last = { budget: "$1", allow: times(count % 1024, (n) => `/tools/s${n}/*`) };
+      const agents = { team: { budget: "$1", allow: "/tools/*" }, last, ...Object.fromEntries(children) };
+      return resolveAgents(configSchema.parse({ tools, agents })).mistakes;
+    };
+    const most = Math.floor(limits.MAX_GRANTED_BYTES / 160);
+    expect([granting(most), granting(most + 1)]).toMatchObject([[], [{ path: ["agents"] }]]);
+
+    const guards = { domains: times(20_000, (n) => `host-${n}.test`) };
+    await expect(loadWith({ tools, agents: { team: { budget: "$1", allow: "/tools/*", guards } } })).rejects.toThrow(
+      "would need over 256 MiB of grants",
+    );
+  });
+
   test("aliases take linear time", { timeout: 180_000 }, async () => {
     const { policy } = await load(TEAM + times(80_000, (n) => `  a${n}: *team\n`).join(""));
     expect(policy.agents).toHaveLength(80_001);
@@ -130,4 +149,13 @@ describe("signed files", () => {
     ["a receipt", limits.MAX_RECEIPT_BYTES, verifyOneOf, "32 MiB at most"],
     ["a checkpoint", limits.MAX_NOTE_BYTES, checkpointOf, "64 KiB"],
   ]);
+
+  test("an audit counts every fault, and lists the first of a new kind even when its list is full", async () => {
+    const most = limits.MAX_LISTED_FINDINGS;
+    for (const count of [most, most + 1]) {
+      const { findings, findingCount } = await auditLines(Array(count).fill("{}"), forge([])[1]);
+      expect(findings.map(({ kind }) => kind)).toEqual([...Array(most).fill("ReceiptAltered"), "SignerNotAdmitted"]);
+      expect(findingCount).toBe(count + 1);
+    }
+  });
 });
