@@ -1,7 +1,8 @@
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import * as limits from "../../src/core/limits.js";
 import { MAX_SERVER_TOOLS, MAX_TOOL_USES } from "../../src/models/allowances.js";
-import { read } from "./pages.js";
+import { ROOT, read } from "./pages.js";
 
 /** These bound the product's own work, and refuse nothing that a user sends. */
 const INTERNAL = `MAX_MESSAGE_LENGTH MAX_BATCH_OPERATIONS MAX_RULE_RUNS MAX_REMEMBERED_KEYS MAX_KEPT_BODY_BYTES
@@ -22,4 +23,13 @@ test("docs/limits.md states every limit that a user can meet, at its value", () 
     ([name]) => name.startsWith("MAX_") && !INTERNAL.split(/\s+/).includes(name),
   );
   expect(Object.fromEntries(stated)).toEqual(Object.fromEntries(enforced));
+});
+
+test("each of those limits is named by a test of its edge", () => {
+  const files = readdirSync(`${ROOT}test`, { recursive: true, encoding: "utf8" }).filter(
+    (file) => file.endsWith(".ts") && !/^(docs|fuzz)\b/.test(file),
+  );
+  const namesIn = (text) => text.match(/\bMAX_\w+/g) ?? [];
+  const tried = new Set(files.flatMap((file) => namesIn(read(`test/${file}`))));
+  expect(namesIn(read("docs/limits.md")).filter((name) => !tried.has(name))).toEqual([]);
 });

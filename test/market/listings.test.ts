@@ -80,6 +80,8 @@ test("a source is bounded in size, count and time, and its redirect is not follo
     expect(await fetchCatalogue(await startSource(answer))).toEqual({ listings: [], problems: [problem] });
   }
   expect(followed).toBe(0);
+  const largest = await startSource((response) => response.end('{"listings": []}'.padEnd(MAX_LISTINGS_BYTES)));
+  expect(await fetchCatalogue(largest)).toEqual({ listings: [], problems: [] });
   const stalled = await startSource((response) => response.write("{"));
   expect((await fetchCatalogue(stalled, 100)).problems).toEqual(["it did not answer within 0.1 s"]);
 });

@@ -1,5 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { MAX_BUDGET_DEPTH, MAX_CONFIG_BYTES, MAX_NAME_LENGTH, MAX_SETTING_LENGTH } from "../../src/core/limits.js";
+import {
+  MAX_BUDGET_DEPTH,
+  MAX_CONFIG_BYTES,
+  MAX_NAME_LENGTH,
+  MAX_SETTING_LENGTH,
+  MAX_WAIT_MS,
+} from "../../src/core/limits.js";
 import { ConfigFile } from "../../src/project/config/file.js";
 import { loadConfig } from "../../src/project/config/load.js";
 import { writeConfig } from "../support/folders.js";
@@ -112,7 +118,8 @@ describe("limits", () => {
     ["file size", (size) => `${TEAM}#`.padEnd(size, "x"), MAX_CONFIG_BYTES, "larger than 8 MiB"],
     ["a name", (size) => `agents: { ${"a".repeat(size)}: { budget: $1 } }`, MAX_NAME_LENGTH, "longer than 200"],
     ["depth of budgets", chain, MAX_BUDGET_DEPTH, "16 deep at most"],
-    ["wait", (ms) => agentWith(`wait: ${ms}ms`), 600_000, "10m at most"],
+    ["wait", (ms) => agentWith(`wait: ${ms}ms`), MAX_WAIT_MS, "10m at most"],
+    ["approval_wait", (ms) => agentWith(`approval_wait: ${ms}ms`), MAX_WAIT_MS, "10m at most"],
     ["money", (usd) => agentWith(`per_call: USD ${usd}`), 1e9, "the largest amount"],
     ["a setting", (size) => `run: { read: ${"a".repeat(size)} }\n${TEAM}`, MAX_SETTING_LENGTH, "longer than 4096"],
     ["a duration", (days) => agentWith(`rate: 1/${days}d`), 365_000, "365000 days, the longest duration"],

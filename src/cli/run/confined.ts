@@ -86,6 +86,10 @@ export function confined(sandbox: Sandbox): Launcher {
 async function open(server: Server, path: string): Promise<() => void> {
   const connections = new Set<Socket>();
   server.maxConnections = MAX_PROXY_CONNECTIONS;
+  // The program sees only a reset.
+  server.once("drop", () =>
+    console.error(`chio: the program has ${MAX_PROXY_CONNECTIONS} connections open, and further ones are refused.`),
+  );
   server.on("connection", (socket) => connections.add(socket.on("close", () => connections.delete(socket))));
   await once(server.listen(path), "listening");
   return () => {

@@ -63,7 +63,9 @@ export function fileView(request: ViewRequest): Mount[] {
     ...hidden.map((at) => cover(at, shown, request.scratch)),
   ];
   if (mounts.length <= MAX_SANDBOX_MOUNTS) return mounts;
-  throw new UsageError(`There are over ${MAX_SANDBOX_MOUNTS} paths to hide from the program. Run in a smaller folder.`);
+  throw new UsageError(
+    `There are ${mounts.length} paths to show or hide, and ${MAX_SANDBOX_MOUNTS} is the most. Run in a smaller folder.`,
+  );
 }
 
 /** The innermost mount through which the program would see a path of this machine. */
