@@ -11,6 +11,18 @@ export function spellingsOf(secrets: string[], leastLength: number): string[] {
   return [...new Set(spellings)].sort((a, b) => b.length - a.length);
 }
 
+const MASKED_WORD = /(?<![\w-])([\w-]*)(?:\*{2,}|\.{3,})([\w-]*)/g;
+/** Fewer characters around a mask would match by chance, and tell nothing. */
+const MIN_UNMASKED_LENGTH = 4;
+
+/** Removes secrets that are quoted with their middle left out, like `sk-proj-****wxyz`. */
+export function redactMasked(text: string, secrets: string[]): string {
+  return text.replace(MASKED_WORD, (word, start: string, end: string) => {
+    const isOfSecret = secrets.some((secret) => secret.startsWith(start) && secret.endsWith(end));
+    return isOfSecret && start.length + end.length >= MIN_UNMASKED_LENGTH ? REDACTED : word;
+  });
+}
+
 export function redact(text: string, spellings: string[]): string {
   return spellings.reduce((scrubbed, spelling) => scrubbed.replaceAll(spelling, REDACTED), text);
 }

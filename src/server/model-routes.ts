@@ -30,7 +30,7 @@ export function modelRoutes(models: ModelGateway, callers: Callers, observer: Ob
     }
     await call.read(request, response);
     call.caller = typeof found === "function" ? await found(call.asSent(request)) : found;
-    await models.handle(call.caller, call, response);
+    call.refusal = await models.handle(call.caller, call, response);
   }
 
   return (request: IncomingMessage, response: ServerResponse): boolean => {
@@ -56,6 +56,7 @@ class SocketRequest implements ClientRequest {
   readonly query: string;
   readonly headers: ClientRequest["headers"];
   caller: Caller | undefined;
+  refusal: Refusal | undefined;
   onSent: (() => void) | undefined;
   #body: Buffer = NO_BODY;
 

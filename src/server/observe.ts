@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { REFUSALS, type Refusal } from "../core/refusal.js";
 import type { Caller } from "../ledger/rules/admission.js";
 import { Log } from "../project/log.js";
 import type { Project } from "../project/project.js";
@@ -25,8 +26,13 @@ export class Observer {
 
   readonly metrics = async () => (await import("./metrics.js")).renderMetrics(this.project, this.#traffic);
 
-  /** `call` is read when the reply has ended, by which time its caller is known. */
-  watch(request: IncomingMessage, response: ServerResponse, call: { caller?: Caller }, pattern = "/*"): void {
+  /** `call` is read when the reply has ended, by which time its caller and any refusal are known. */
+  watch(
+    request: IncomingMessage,
+    response: ServerResponse,
+    call: { caller?: Caller; refusal?: Refusal },
+    pattern = "/*",
+  ): void {
     const startMs = performance.now();
     this.#traffic.inFlight++;
     // Node lets headers be read back only from a reply that has had one set on its own.
@@ -38,7 +44,9 @@ export class Observer {
       const status = response.writableEnded ? response.statusCode : BROKEN_OFF;
       this.#traffic.inFlight--;
       this.#traffic.count(route, status, elapsedMs);
-      const level = status >= 500 ? "warn" : "info";
+      const { refusal } = call;
+      // Some clients are sent a failure as a 400.
+      const level = (refusal ? REFUSALS[refusal.code].status : status) >= 500 ? "warn" : "info";
       if (!this.#log.isOn(level)) return;
       this.#log.write(level, "request", {
         method: request.method,
@@ -46,7 +54,8 @@ export class Observer {
         status,
         ms: Math.round(elapsedMs),
         agent: call.caller?.agent,
-        request_id: response.getHeader("chio-request-id")?.toString(),
+        refusal: refusal?.code,
+        request_id: refusal?.data.requestId ?? response.getHeader("chio-request-id")?.toString(),
       });
     });
   }

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { sha256Hex } from "../../src/core/hash.js";
 import {
   MAX_JSON_DEPTH,
   MAX_JSON_VALUES,
@@ -102,7 +103,7 @@ describe("secrets", () => {
     expect(JSON.stringify(sent.headers)).not.toMatch(/chio_|theirs/);
   });
 
-  test.each([401, 200])("credentials echoed in a %i are in no reply", async (status) => {
+  test.each([400, 200])("credentials echoed in a %i are in no reply", async (status) => {
     const intercept = answering((response, { headers }) => {
       const echo = `${headers.authorization} ${headers["x-proxy-auth"]} ${encodeURIComponent(PROXY_TOKEN)}`;
       response.writeHead(status, { ...SSE, "x-echo": echo }).end(EVENTS.text(echo) + EVENTS.done);
@@ -111,6 +112,42 @@ describe("secrets", () => {
     const scrubbed = "Bearer [redacted] Bearer [redacted] [redacted]";
     expect([response.status, response.headers.get("x-echo")]).toEqual([status, scrubbed]);
     expect(await response.text()).toBe(EVENTS.text(scrubbed) + EVENTS.done);
+  });
+
+  const MASKED = `${PROVIDER_KEY.slice(0, 8)}****${PROVIDER_KEY.slice(-4)}`;
+
+  test("a key that an error quotes with its middle left out is in no reply", async () => {
+    const echo = `${MASKED}, ****${PROVIDER_KEY.slice(-4)} or ${PROVIDER_KEY.slice(0, 7)}... Wait... **bold**`;
+    const intercept = answering((response) => response.writeHead(429, { "x-echo": echo }).end(echo));
+    const response = await chat(await start({ intercept }));
+    const scrubbed = "[redacted], [redacted] or [redacted] Wait... **bold**";
+    expect([response.status, response.headers.get("x-echo"), await response.text()]).toEqual([429, scrubbed, scrubbed]);
+  });
+
+  test.each([
+    [401, { message: `Incorrect API key provided: ${MASKED}.` }, "replace providers.anthropic.key"],
+    [400, { details: [{ reason: "API_KEY_INVALID" }] }, "replace providers.anthropic.key"],
+    [400, `Incorrect API key provided: ${MASKED}.`, "replace providers.anthropic.key"],
+    [403, { message: `${MASKED} lacks this model` }, 'says "[redacted] lacks this model"'],
+    [403, undefined, "the gateway's own account (403)."],
+  ])("a provider's %i about the gateway's key is named as that to agent and operator", async (status, error, words) => {
+    const headers = { "x-error-json": btoa(MASKED) };
+    const intercept = answering((response) => response.writeHead(status, headers).end(JSON.stringify({ error })));
+    const gateway = await start({ intercept });
+    const log = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+    onTestFinished(() => log.mockRestore());
+
+    const response = await post(gateway, "/v1/messages", message());
+    const text = await response.text();
+    expect([response.status, response.headers.get("x-error-json")]).toEqual([502, null]);
+    expect(JSON.parse(text).error).toMatchObject({ code: "provider_denied", message: expect.stringContaining(words) });
+    expect(await gateway.project.history.receipt(response.headers.get("chio-receipt-id"))).toMatchObject({
+      content_hash: sha256Hex(text),
+      metadata: { financial: { cost_charged: 0, cost_breakdown: { provider_status: status } } },
+    });
+    const line = `"refusal":"provider_denied","request_id":"${response.headers.get("chio-request-id")}"`;
+    await eventually(() => expect(log).toHaveBeenCalledWith(expect.stringContaining(line)));
+    expect(await fateOf(post(gateway, "/v1/messages/count_tokens", message()))).toBe("502 provider_denied");
   });
 
   test("no key, prompt or answer is in any file, error or receipt", async () => {
@@ -131,7 +168,7 @@ describe("secrets", () => {
       post(gateway, `/v1/files?key=${gateway.key}`, { messages }),
       chat({ ...gateway, key: PROVIDER_KEY }, { messages }),
     ]);
-    expect(failures.map(({ status }) => status)).toEqual([502, 401, 400, 402, 400, 400, 404, 401]);
+    expect(failures.map(({ status }) => status)).toEqual([502, 502, 400, 402, 400, 400, 404, 401]);
     const files = readdirSync(gateway.folder, { recursive: true, withFileTypes: true }).filter((entry) =>
       entry.isFile(),
     );

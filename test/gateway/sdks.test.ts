@@ -144,6 +144,12 @@ describe.each(Object.entries(WAYS_IN))("%s", (_way, accessTo) => {
       expect(await verdicts(gateway)).toEqual(["incomplete"]);
     });
 
+    test("shows that the provider refused the gateway's key, and does not retry", async () => {
+      const gateway = await start({ intercept: answering((response) => response.writeHead(401).end("{}")) });
+      await expect(call(await accessTo(gateway), true)).rejects.toThrow("does not accept the gateway's own key");
+      expect(gateway.provider.requests).toHaveLength(1);
+    });
+
     test.each([
       ["a cut connection", (response) => response.destroy(), "gave no full answer"],
       ["a proxy's 504", (response) => response.writeHead(504).end("timed out"), "504"],

@@ -188,6 +188,14 @@ describe("a refusal", () => {
     await expect(consume(new Response(protocol.errorEvent(refusal), { headers }))).rejects.toThrow(refusal.message);
   });
 
+  it.each([
+    ["messages", { "user-agent": "Anthropic/JS 1.25.0", "anthropic-dangerous-direct-browser-access": "true" }],
+    ["gemini", { "user-agent": "node", "x-goog-api-client": "genai-js/0.24.1" }],
+  ])("for an unknown outcome has a status that stops LangChain's %s model", (name, headers) => {
+    const status = (sent) => PROTOCOLS[name].errorStatus({ code: "outcome_unknown", message: "" }, sent);
+    expect([status(headers), status({ "user-agent": headers["user-agent"] })]).toEqual([400, 502]);
+  });
+
   it("has a status that stops Codex, for Codex alone", () => {
     const status = (code, headers) => PROTOCOLS.responses.errorStatus({ code, message: "" }, headers);
     expect([

@@ -5,7 +5,7 @@ import type { ClientRequest, ClientResponse } from "./exchange.js";
 
 /** A `fetch` that answers in this process. Only the URL's path counts: the config says which host serves a model. */
 export function inProcessFetch(
-  handle: (request: ClientRequest, response: ClientResponse) => Promise<void>,
+  handle: (request: ClientRequest, response: ClientResponse) => Promise<unknown>,
 ): typeof fetch {
   return async (input, init) => {
     const request = new Request(input, init);

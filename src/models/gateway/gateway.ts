@@ -8,6 +8,7 @@ import type { Caller } from "../../ledger/rules/admission.js";
 import { HistorySizes } from "../bounding/history.js";
 import { findEndpoint, freeCall, PROTOCOLS, readRequest } from "../endpoints.js";
 import type { ModelRequest, Protocol } from "../protocols/protocol.js";
+import { denialOf } from "./denial.js";
 import { type ClientRequest, type ClientResponse, type RequestHead, sendJson, sendRefusal } from "./exchange.js";
 import { postFree } from "./free-post.js";
 import { ModelCall, type ModelPolicy, type ModelServices, modelResource, outgoingOf } from "./model-call.js";
@@ -26,16 +27,18 @@ export class ModelGateway {
     this.#services = { policy, transport: new Transport(), history: new HistorySizes() };
   }
 
-  /** Answers the request, with a refusal if need be. It rejects only on a fault of the gateway's own. */
-  async handle(caller: Caller, request: ClientRequest, response: ClientResponse): Promise<void> {
+  /** Answers the request, with a refusal if need be, which it gives too. It rejects only on a fault of the gateway's own. */
+  async handle(caller: Caller, request: ClientRequest, response: ClientResponse): Promise<Refusal | undefined> {
     try {
       const endpoint = findEndpoint(request.method, request.path);
       if (!endpoint) await this.#listModels(caller, request, response);
       else if (endpoint.free) await this.#countTokens(caller, parse(endpoint.protocol, request), response);
       else await this.#run(caller, this.#callFor(endpoint.protocol, request, response));
+      return undefined;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       refuse(request, response, error);
+      return error;
     }
   }
 
@@ -64,6 +67,8 @@ export class ModelGateway {
     const provider = policy.provider(route.provider);
     const outgoing = outgoingOf(provider, request, freeCall(request, route));
     const { status, headers, body } = await postFree(this.#services.transport, provider, outgoing, PROVIDER_SILENCE_MS);
+    const denial = denialOf(provider.name, status, body);
+    if (denial) throw Refusal.from(denial);
     response.writeHead(status, { ...headers, "content-length": body.length });
     response.end(body);
   }

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
 import querystring from "node:querystring";
-import { redact, spellingsOf } from "../../core/redaction.js";
+import { redact, redactMasked, spellingsOf } from "../../core/redaction.js";
 import type { RequestHeaders } from "../protocols/protocol.js";
 import type { ProviderApi } from "../settings.js";
 
@@ -80,16 +80,15 @@ export class Provider {
     for (const name in fromProvider) {
       if (NOT_RELAYED.test(name) || PAYER.test(name)) continue;
       const value = String(fromProvider[name]);
-      headers[name] = redact(value, this.#secretsIn(status));
+      headers[name] = this.#redact(value, status);
     }
     return headers;
   }
 
   /** The same bytes, unless they hold a credential. */
   scrub(bytes: Buffer, status: number): Buffer {
-    const secrets = this.#secretsIn(status);
-    if (!secrets.some((secret) => bytes.includes(secret))) return bytes;
-    return Buffer.from(redact(bytes.toString("latin1"), secrets), "latin1");
+    if (status < 300 && !this.#secrets.inSuccess.some((secret) => bytes.includes(secret))) return bytes;
+    return Buffer.from(this.#redact(bytes.toString("latin1"), status), "latin1");
   }
 
   /** How many bytes at the end could be the start of a credential, and must wait for what follows them. */
@@ -103,8 +102,9 @@ export class Provider {
     return 0;
   }
 
-  #secretsIn(status: number): string[] {
-    return status < 300 ? this.#secrets.inSuccess : this.#secrets.inError;
+  #redact(text: string, status: number): string {
+    const { inSuccess, inError } = this.#secrets;
+    return status < 300 ? redact(text, inSuccess) : redactMasked(redact(text, inError), inError);
   }
 }
 
