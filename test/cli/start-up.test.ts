@@ -25,6 +25,20 @@ test("everyday commands load only the smallest packages, and nothing that makes 
   }
 });
 
+test("outside UTC, everyday commands know the windows without setting up Intl", async () => {
+  const folder = writeConfig({ timezone: "Asia/Kathmandu", agents: { idle: { budget: "USD 1", per: "day" } } });
+  await chio(folder, ["apply"]);
+  const env = { NODE_OPTIONS: "--import=data:text/javascript,delete(Intl.DateTimeFormat)" };
+  const { stdout } = await chio(folder, ["status", "--json"], { env });
+  expect(JSON.parse(stdout).agents[0].resets_at).toMatch(/T18:15:00Z$/);
+});
+
+test("applying a config that names no model does not load the price catalogue", async () => {
+  const folder = writeConfig({ agents: { team: { budget: "USD 1", allow: ["/models/*"] } } });
+  const { code, stderr } = await chio(folder, ["apply"], { env: TRACE_LOADS });
+  expect([code, packagesAmong(modulesIn(stderr))]).toEqual([0, [...EVERYDAY, "yaml", "zod"]]);
+});
+
 test("the help needs no ledger", async () => {
   const { stderr } = await chio(temporaryFolder(), ["--help"], { env: TRACE_LOADS });
   expect(packagesAmong(modulesIn(stderr))).toEqual(["commander"]);

@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { type OffsetTable, offsetTable, useOffsetTable } from "../../ledger/time-zone.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
 import { shownStore } from "../store/location.js";
 import { VERSION } from "../version.js";
@@ -17,6 +18,7 @@ export interface ConfigSummary {
   /** The names of the variables that loading read. Those of secrets are not among them. */
   variables: string[];
   guardSources?: GuardSources;
+  offsets: OffsetTable;
   /** Covers everything else that loading depends on. */
   fingerprint: string;
 }
@@ -27,8 +29,10 @@ export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise
     last &&
     last.fingerprint === fingerprintOf(file, last.variables) &&
     areUnchanged(file.directory, last.guardSources)
-  )
+  ) {
+    useOffsetTable(last.offsets);
     return last;
+  }
   const { config, policy, policyHash, variables } = await file.load();
   return {
     store: shownStore(config.store ?? DEFAULT_STORE),
@@ -36,12 +40,13 @@ export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise
     policyHash,
     variables,
     guardSources: policy.guards?.sources,
+    offsets: offsetTable(config.timezone),
     fingerprint: fingerprintOf(file, variables),
   };
 }
 
 function fingerprintOf({ bytes, environment }: ConfigFile, variables: string[]): string {
-  const context = JSON.stringify([VERSION, variables.map((name) => environment[name])]);
+  const context = JSON.stringify([VERSION, process.versions.tz, variables.map((name) => environment[name])]);
   return createHash("sha256").update(context).update(bytes).digest("hex");
 }
 
