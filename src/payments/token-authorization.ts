@@ -3,6 +3,7 @@ import { MAX_LOG_BLOCKS } from "../core/limits.js";
 import { Refusal } from "../core/refusal.js";
 import type { Observation, PaymentTerms } from "./adapter.js";
 import { connectNetwork, type EvmNetwork, loadViem, onChain } from "./evm.js";
+import type { Settlement } from "./rows.js";
 import type { Address, AssetSettings, PaymentPolicy } from "./settings.js";
 
 /** An ERC-3009 authorization without its signature: enough to find it on chain, and not to use it. */
@@ -97,8 +98,11 @@ export async function prepareTokenPayment(policy: PaymentPolicy, asset: AssetSet
   return { account, terms, parties };
 }
 
-/** What the chain shows of an authorization. Nobody's word is taken for it. */
-export async function observeAuthorization(policy: PaymentPolicy, sought: TokenAuthorization): Promise<Observation> {
+/** What the chain shows of an authorization. Nobody's word is taken for it: a `reference` only says where to look first. */
+export async function observeAuthorization(
+  policy: PaymentPolicy,
+  { details: sought, reference }: Settlement<TokenAuthorization>,
+): Promise<Observation> {
   const network = await networkOfChain(policy, sought.chainId);
   const { client } = network;
   const abi = (await loadViem()).parseAbi(TOKEN);
@@ -109,6 +113,8 @@ export async function observeAuthorization(policy: PaymentPolicy, sought: TokenA
     args: [sought.payer, sought.nonce],
   } as const;
   return onChain(network.name, async (): Promise<Observation> => {
+    const use = reference && (await useIn(network, reference as Hex, sought).catch(() => undefined));
+    if (use) return use;
     if (await client.readContract(state)) return howItWasSpent(network, sought);
     // The chain's clock decides whether it can be used, and only in a block that will not be replaced.
     const final = await client.getBlock({ blockTag: network.finality });
@@ -126,9 +132,10 @@ export async function observeAuthorization(policy: PaymentPolicy, sought: TokenA
 async function howItWasSpent(network: EvmNetwork, sought: TokenAuthorization): Promise<Observation> {
   const { client } = network;
   const log = await findEnding(network, sought);
-  if (!log) return { status: "pending", reason: "the authorization is spent, and the node shows no log of it" };
+  const unseen = { status: "pending", reason: "the authorization is spent, and the node shows no log of it" } as const;
+  if (!log) return unseen;
   const reference = log.transactionHash;
-  if (log.eventName === "AuthorizationUsed") return transferIn(network, reference, log.logIndex, sought);
+  if (log.eventName === "AuthorizationUsed") return (await useIn(network, reference, sought)) ?? unseen;
   const { number } = await client.getBlock({ blockTag: network.finality });
   return log.blockNumber <= number
     ? { status: "failed", reason: "the authorization was cancelled", reference }
@@ -149,20 +156,17 @@ async function findEnding({ client }: EvmNetwork, { token: address, payer, nonce
   return undefined;
 }
 
-/** One transaction can settle many payments, so the transfer that counts is the one beside this authorization's log. */
-async function transferIn(
-  { client }: EvmNetwork,
-  hash: Hex,
-  usedAt: number,
-  sought: TokenAuthorization,
-): Promise<Observation> {
+/** Undefined unless this transaction used the authorization. */
+async function useIn({ client }: EvmNetwork, hash: Hex, sought: TokenAuthorization): Promise<Observation | undefined> {
   const { parseAbi, parseEventLogs, isAddressEqual } = await loadViem();
-  const { logs } = await client.getTransactionReceipt({ hash });
-  const args = { from: sought.payer, to: sought.payee };
-  const transfers = parseEventLogs({ abi: parseAbi(TOKEN), eventName: "Transfer", args, logs }).filter((log) =>
-    isAddressEqual(log.address, sought.token),
-  );
-  const transfer = transfers.find(({ logIndex }) => logIndex > usedAt) ?? transfers.at(-1);
-  if (transfer) return { status: "settled", reference: hash, amount: String(transfer.args.value) };
-  return { status: "pending", reason: "the authorization was used with no transfer", reference: hash, hasLapsed: true };
+  const { logs, transactionHash: reference } = await client.getTransactionReceipt({ hash });
+  const own = { abi: parseAbi(TOKEN), logs: logs.filter((log) => isAddressEqual(log.address, sought.token)) };
+  const { payer, payee, nonce } = sought;
+  const [used] = parseEventLogs({ ...own, eventName: "AuthorizationUsed", args: { authorizer: payer, nonce } });
+  if (!used) return undefined;
+  // One transaction can settle many payments, so the transfer that counts is the one beside this authorization's log.
+  const transfers = parseEventLogs({ ...own, eventName: "Transfer", args: { from: payer, to: payee } });
+  const transfer = transfers.find(({ logIndex }) => logIndex > used.logIndex) ?? transfers.at(-1);
+  if (transfer) return { status: "settled", reference, amount: String(transfer.args.value) };
+  return { status: "pending", reason: "the authorization was used with no transfer", reference, hasLapsed: true };
 }

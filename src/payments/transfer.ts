@@ -36,14 +36,16 @@ export class TransferRail implements PaymentAdapter<TokenAuthorization> {
     private readonly settlements: Settlements,
   ) {}
 
-  observe({ details }: Settlement<TokenAuthorization>): Promise<Observation> {
-    return observeAuthorization(this.policy(), details);
+  observe(settlement: Settlement<TokenAuthorization>): Promise<Observation> {
+    return observeAuthorization(this.policy(), settlement);
   }
 
   async capture({ settlement }: Clearance<TokenAuthorization>): Promise<Observation> {
     const network = await networkOfChain(this.policy(), settlement.details.chainId);
-    await onChain(network.name, () => transfer(network, settlement.details, BigInt(settlement.price.amount)));
-    return this.observe(settlement);
+    const reference = await onChain(network.name, () =>
+      transfer(network, settlement.details, BigInt(settlement.price.amount)),
+    );
+    return this.observe({ ...settlement, reference });
   }
 
   async offer(name: string, seller: TransferSeller, request: SellerRequest): Promise<Offer<SellerReply>> {
@@ -71,7 +73,7 @@ export class TransferRail implements PaymentAdapter<TokenAuthorization> {
   }
 }
 
-async function transfer(network: EvmNetwork, terms: TokenAuthorization, value: bigint): Promise<void> {
+async function transfer(network: EvmNetwork, terms: TokenAuthorization, value: bigint): Promise<string> {
   const { token: address, payer: from, payee: to, nonce } = terms;
   const [abi, validBefore] = [(await loadViem()).parseAbi(TOKEN), BigInt(terms.validBefore)];
   const signature = await signAuthorization(network, address, "TransferWithAuthorization", {
@@ -86,4 +88,5 @@ async function transfer(network: EvmNetwork, terms: TokenAuthorization, value: b
     wallet.writeContract({ address, abi, functionName: "transferWithAuthorization", args, nonce }),
   );
   await network.client.waitForTransactionReceipt({ hash, timeout: RPC_ANSWER_MS });
+  return hash;
 }

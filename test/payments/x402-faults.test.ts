@@ -185,3 +185,20 @@ test("an authorization does not follow a redirect", async () => {
   });
   expect([(await buyer.buy(url)).response.status, strays, await money()]).toEqual([307, [], HELD]);
 });
+
+test.each([
+  ["an earlier purchase's", (earlier) => earlier],
+  ["an unknown", () => `0x${"7".repeat(64)}`],
+  ["an unreadable", () => ({ hash: "?" })],
+])("a seller settles and names %s transaction: the receipt has the true one", async (_name, claimed) => {
+  const settled = [];
+  const paid = async ({ payment, facilitator }) => {
+    const answer = await facilitator.settle(payment);
+    const transaction = settled.push(answer.transaction) > 1 ? claimed(settled[0]) : answer.transaction;
+    const headers = { "payment-response": encodePaymentResponseHeader({ ...answer, transaction }) };
+    return new Response("goods", { headers });
+  };
+  const { buyer, url } = await x402World(chain, { paid });
+  const payments = [(await buyer.buy(url)).payment, (await buyer.buy(url)).payment];
+  expect(payments).toMatchObject(settled.map((reference) => ({ status: "settled", reference })));
+});

@@ -3,6 +3,7 @@ import type { PrivateKeyAccount } from "viem";
 import { sha256Hex } from "../../core/hash.js";
 import { MAX_PURCHASE_REDIRECTS } from "../../core/limits.js";
 import { Refusal } from "../../core/refusal.js";
+import { scalarText } from "../../core/text.js";
 import type { Observation, PaymentAdapter } from "../adapter.js";
 import { endingOf, sellerOfUrl, withHeaders } from "../paid-url.js";
 import type { Offer } from "../purchases.js";
@@ -26,8 +27,8 @@ export class X402Rail implements PaymentAdapter<TokenAuthorization> {
     private readonly settlements: Settlements,
   ) {}
 
-  observe({ details }: Settlement<TokenAuthorization>): Promise<Observation> {
-    return observeAuthorization(this.policy(), details);
+  observe(settlement: Settlement<TokenAuthorization>): Promise<Observation> {
+    return observeAuthorization(this.policy(), settlement);
   }
 
   async offer(name: string, seller: X402Seller, asked: SellerRequest): Promise<Offer<SellerReply>> {
@@ -74,19 +75,18 @@ export class X402Rail implements PaymentAdapter<TokenAuthorization> {
   /** Without an explicit yes a payment is not settled, and a yes is only a reason to look at the chain now. */
   async #check(exchange: Exchange, settlement: Settlement, x402: X402Packages): Promise<Observation> {
     if (exchange.kind === "not_sent") return { status: "failed", reason: "the authorization never left" };
-    if (exchange.kind === "answered" && saysSettled(exchange, x402)) return this.settlements.observe(settlement);
+    const claim = exchange.kind === "answered" ? claimIn(exchange, x402) : undefined;
+    const reference = /^0x[\da-f]{64}$/i.exec(scalarText(claim?.transaction))?.[0];
+    if (claim?.success === true) return this.settlements.observe({ ...settlement, reference });
     return { status: "pending", reason: "the seller has not said that the payment settled" };
   }
 }
 
-function saysSettled({ headers }: SellerReply, x402: X402Packages): boolean {
+function claimIn({ headers }: SellerReply, x402: X402Packages) {
   try {
-    return (
-      x402.decodePaymentResponseHeader(String(headers["payment-response"] ?? headers["x-payment-response"])).success ===
-      true
-    );
+    return x402.decodePaymentResponseHeader(String(headers["payment-response"] ?? headers["x-payment-response"]));
   } catch {
-    return false;
+    return undefined;
   }
 }
 
