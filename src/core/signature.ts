@@ -1,10 +1,22 @@
-import { createPublicKey, type KeyObject, verify } from "node:crypto";
+import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import { canonicalJson } from "./canonical-json.js";
 
 /** Holds an Ed25519 private key. Keys and signatures are lowercase hex. */
 export interface Signer {
   readonly publicKey: string;
   sign(message: string): string;
+}
+
+/** What comes before an Ed25519 seed in PKCS #8 (RFC 8410). */
+const PKCS8_PREFIX = "302e020100300506032b657004220420";
+
+/** Signs with Node's own crypto, so it needs no native addon. */
+export function plainSigner(seedHex: string): Signer {
+  const key = createPrivateKey({ format: "der", type: "pkcs8", key: Buffer.from(PKCS8_PREFIX + seedHex, "hex") });
+  return {
+    publicKey: Buffer.from(String(key.export({ format: "jwk" }).x), "base64url").toString("hex"),
+    sign: (message) => sign(null, Buffer.from(message), key).toString("hex"),
+  };
 }
 
 export const PUBLIC_KEY = /^[0-9a-f]{64}$/;

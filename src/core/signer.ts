@@ -1,6 +1,6 @@
-import { createHmac, createPrivateKey, type KeyObject, sign } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { createRequire } from "node:module";
-import type { Signer } from "./signature.js";
+import { plainSigner, type Signer } from "./signature.js";
 
 type Sodium = typeof import("sodium-native");
 
@@ -15,9 +15,6 @@ function sodiumOnceWorthIt(): Sodium | undefined {
   return loaded;
 }
 
-/** What comes before an Ed25519 seed in PKCS #8 (RFC 8410). */
-const PKCS8_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
-
 /** The private keys that a process has. */
 export interface Keyring {
   /** Throws if it lacks that key. A new ledger names none, and is given the one to start with. */
@@ -27,7 +24,7 @@ export interface Keyring {
 export class SeedSigner implements Signer, Keyring {
   readonly publicKey: string;
   readonly #seed: Buffer;
-  #key: KeyObject | undefined;
+  #plain: Signer | undefined;
   /** The seed and then the public key, as libsodium takes them. */
   readonly #secretKey = Buffer.alloc(64);
   readonly #signature = Buffer.alloc(64);
@@ -37,16 +34,15 @@ export class SeedSigner implements Signer, Keyring {
     const sodium = sodiumOnceWorthIt();
     if (sodium) sodium.crypto_sign_seed_keypair(Buffer.alloc(32), this.#secretKey, this.#seed);
     else {
-      this.#key = createPrivateKey({ key: Buffer.concat([PKCS8_PREFIX, this.#seed]), format: "der", type: "pkcs8" });
-      this.#seed.copy(this.#secretKey);
-      this.#secretKey.write(String(this.#key.export({ format: "jwk" }).x), 32, "base64url");
+      this.#plain = plainSigner(seedHex);
+      this.#secretKey.write(seedHex + this.#plain.publicKey, "hex");
     }
     this.publicKey = this.#secretKey.toString("hex", 32);
   }
 
   sign(message: string): string {
     const sodium = sodiumOnceWorthIt();
-    if (!sodium) return sign(null, Buffer.from(message), this.#key as KeyObject).toString("hex");
+    if (!sodium) return (this.#plain as Signer).sign(message);
     sodium.crypto_sign_detached(this.#signature, Buffer.from(message), this.#secretKey);
     return this.#signature.toString("hex");
   }

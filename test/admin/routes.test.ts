@@ -144,7 +144,7 @@ test("a mistake is named, and changes nothing", async () => {
     [400, /agent: /, "/unfreeze", { agent: "" }],
     [400, /agent: /, "/unfreeze", { agent: null }],
     [400, /JSON body/, "/unfreeze?agent=fixer", {}],
-    [400, /must be a JSON object/, "/freeze", ["fixer"]],
+    [400, /must be one JSON object/, "/freeze", ["fixer"]],
     [400, /is ambiguous/, "/top-up", { agent: "fixer", amount: "USD 1,000" }],
     [400, /no agent named "fixr"/, "/keys", { agent: "fixr" }],
     [400, /limit: /, "/receipts?limit=100000"],

@@ -1,10 +1,9 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { UsageError } from "../../core/errors.js";
-import { JsonDocument } from "../../core/json-document.js";
 import { REFUSALS } from "../../core/refusal.js";
 import { headOfRequest } from "../../models/gateway/exchange.js";
 import type { Project } from "../../project/project.js";
-import { takeBody } from "../agent/routes.js";
+import { jsonBodyOf } from "../agent/requests.js";
 import type { OperatorDoor } from "../console-routes.js";
 import { refusalOf } from "../errors.js";
 import { checkCredential, checkPlace } from "./access.js";
@@ -63,8 +62,7 @@ function fieldsOf(request: FastifyRequest): object {
   if (request.method === "GET") return query;
   // Otherwise `POST /unfreeze?agent=fixer` would quietly apply to everyone.
   if (Object.keys(query).length > 0) throw new UsageError("A POST takes its fields as a JSON body, not in the query.");
-  const body = takeBody(request);
-  return body.length === 0 ? {} : new JsonDocument(body).value;
+  return (request.body as Buffer | undefined)?.length ? jsonBodyOf(request) : {};
 }
 
 function failureOf(error: unknown): { status: number; code: string; message: string } {

@@ -15,7 +15,7 @@ export function jsonBodyOf(request: FastifyRequest): Record<string, unknown> {
   return value;
 }
 
-/** An unknown field is refused, since a misspelt quote or intent would otherwise be dropped in silence. */
+/** An unknown field is refused, since a misspelt limit, quote or intent would otherwise be dropped in silence. */
 export function fieldsOf<Name extends string>(request: FastifyRequest, required: Name[], optional: Name[]) {
   const body = jsonBodyOf(request);
   const known: string[] = [...required, ...optional];

@@ -1,6 +1,4 @@
-import type { FastifyInstance, FastifyRequest } from "fastify";
-import { JsonDocument } from "../../core/json-document.js";
-import { Refusal } from "../../core/refusal.js";
+import type { FastifyInstance } from "fastify";
 import type { ProvenCaller } from "../../kernel/partner-gate.js";
 import type { Caller } from "../../ledger/rules/admission.js";
 import { budgetOf } from "../../ledger/status.js";
@@ -10,7 +8,7 @@ import type { Project } from "../../project/project.js";
 import type { Runtime } from "../../project/runtime.js";
 import type { Callers } from "../callers.js";
 import { registerPurchaseRoutes } from "./payment-routes.js";
-import { callerOf } from "./requests.js";
+import { callerOf, fieldsOf } from "./requests.js";
 import { registerAgentToolRoutes } from "./tool-routes.js";
 import { registerAgentWorkRoutes } from "./work-routes.js";
 
@@ -27,14 +25,9 @@ export function registerAgentRoutes(app: FastifyInstance, project: Project, runt
   });
 
   app.post("/v1/delegate", async (request) => {
-    const { per_call, expires_in, max_calls, name, budget, allow, rate, ...unknown } = new JsonDocument(
-      takeBody(request),
-    ).value;
-    // A misspelt limit must not leave the child without one.
-    if (Object.keys(unknown).length > 0) {
-      throw new Refusal("malformed", "The members are name, budget, per_call, allow, expires_in, max_calls and rate.");
-    }
-    const terms = { name, budget, allow, rate, perCall: per_call, expiresIn: expires_in, maxCalls: max_calls };
+    const limits = ["per_call", "allow", "expires_in", "max_calls", "rate"] as const;
+    const { per_call, expires_in, max_calls, ...same } = fieldsOf(request, ["name", "budget"], [...limits]);
+    const terms = { ...same, perCall: per_call, expiresIn: expires_in, maxCalls: max_calls };
     const { caller: _caller, ...child } = await delegateChild(project.ledger, callerOf(request), terms as ChildTerms);
     return child;
   });
@@ -74,10 +67,4 @@ function identifyCallers(app: FastifyInstance, callers: Callers): void {
       done();
     }, done);
   });
-}
-
-export function takeBody(request: FastifyRequest): Buffer {
-  const { body } = request;
-  request.body = undefined;
-  return Buffer.isBuffer(body) ? body : NO_BODY;
 }
