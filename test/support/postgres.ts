@@ -14,6 +14,7 @@ const DEBIAN_HOME = "/usr/lib/postgresql";
 export const PATIENCE = { timeout: 30_000, interval: 50 };
 
 function program(name) {
+  if (process.env.POSTGRES_BIN) return join(process.env.POSTGRES_BIN, name);
   if (!existsSync(DEBIAN_HOME)) throw new Error("These tests need PostgreSQL: apt-get install postgresql");
   return join(DEBIAN_HOME, String(Math.max(...readdirSync(DEBIAN_HOME).map(Number))), "bin", name);
 }
