@@ -23,6 +23,13 @@ export function redactMasked(text: string, secrets: string[]): string {
   });
 }
 
+/** The same bytes, unless they hold a secret. Latin-1 maps each byte to a character, so they need not be valid text. */
+export function redactBytes(bytes: Buffer, spellings: string[]): Buffer {
+  if (!spellings.some((spelling) => bytes.includes(spelling))) return bytes;
+  const asBytes = spellings.map((spelling) => Buffer.from(spelling).toString("latin1"));
+  return Buffer.from(redact(bytes.toString("latin1"), asBytes), "latin1");
+}
+
 export function redact(text: string, spellings: string[]): string {
   return spellings.reduce((scrubbed, spelling) => scrubbed.replaceAll(spelling, REDACTED), text);
 }

@@ -1,7 +1,6 @@
-import { isUtf8 } from "node:buffer";
 import { memberAt } from "../core/json.js";
 import { parseMoney } from "../core/money.js";
-import { redact, spellingsOf } from "../core/redaction.js";
+import { redact, redactBytes, spellingsOf } from "../core/redaction.js";
 import { Refusal } from "../core/refusal.js";
 import type { PolicySource } from "../kernel/admission.js";
 import type { Hangup } from "../kernel/call.js";
@@ -178,6 +177,6 @@ function forAgent({ status, headers, body }: SellerReply, secrets: string[]): Fe
   return {
     status,
     headers: Object.fromEntries(kept.map(([name, value]) => [name, redact([value].flat().join(", "), secrets)])),
-    body: secrets.length > 0 && isUtf8(body) ? Buffer.from(redact(String(body), secrets)) : body,
+    body: redactBytes(body, secrets),
   };
 }

@@ -98,6 +98,15 @@ test("a free page costs nothing and leaves a receipt, and the seller's echo of a
   ]);
 });
 
+test("an echoed header is redacted in a body that is not UTF-8, whose other bytes are kept", async () => {
+  const page = (text) => Buffer.from(`\xff${text}\xe9`, "latin1");
+  const { buyer, url } = await x402World(chain, {
+    unpaid: ({ request }) => new Response(page(request.headers.get("authorization"))),
+    seller: { headers: { Authorization: "Bearer made-up-seller-key" } },
+  });
+  expect(Buffer.from(await (await buyer.buy(url)).response.arrayBuffer())).toEqual(page("[redacted]"));
+});
+
 test("the seller's validity period is capped", async () => {
   const { buyer, url, authorizations } = await x402World(chain, { unpaid: offering({ maxTimeoutSeconds: 10 ** 9 }) });
   await buyer.buy(url);

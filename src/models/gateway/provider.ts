@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
 import querystring from "node:querystring";
-import { redact, redactMasked, spellingsOf } from "../../core/redaction.js";
+import { redact, redactBytes, redactMasked, spellingsOf } from "../../core/redaction.js";
 import type { RequestHeaders } from "../protocols/protocol.js";
 import type { ProviderApi } from "../settings.js";
 
@@ -85,9 +85,9 @@ export class Provider {
     return headers;
   }
 
-  /** The same bytes, unless they hold a credential. */
+  /** Takes the credentials out of a reply's body. */
   scrub(bytes: Buffer, status: number): Buffer {
-    if (status < 300 && !this.#secrets.inSuccess.some((secret) => bytes.includes(secret))) return bytes;
+    if (status < 300) return redactBytes(bytes, this.#secrets.inSuccess);
     return Buffer.from(this.#redact(bytes.toString("latin1"), status), "latin1");
   }
 
