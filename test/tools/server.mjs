@@ -1,11 +1,19 @@
 // An MCP server of both revisions that misbehaves on request. Run as a program, it serves over stdio.
 
-import { appendFileSync } from "node:fs";
+import { appendFileSync, fstatSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
 const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
+
+function isFile(descriptor) {
+  try {
+    return fstatSync(descriptor).isFile();
+  } catch {
+    return false;
+  }
+}
 
 export function testServer(more = {}) {
   const tools = {
@@ -22,6 +30,7 @@ export function testServer(more = {}) {
     fail: () => {
       throw new Error(`The key ${process.env.API_KEY} was refused.`);
     },
+    openFiles: () => text(Array.from({ length: 256 }, (_, descriptor) => descriptor).filter(isFile).length),
     argv: () => text(process.argv.slice(2).join(" ")),
     ...more,
   };

@@ -26,6 +26,10 @@ async function start(settings, terms = {}) {
 const eventually = (read) => expect.poll(read, { timeout: 15_000 });
 
 describe("a server over stdio", () => {
+  it("inherits none of the gateway's open files, such as the ledger", async () => {
+    expect(await (await start({ command: TEST_SERVER })).text("openFiles")).toBe("0");
+  });
+
   it("that dies mid-call keeps the hold, and is restarted", async () => {
     const { call, text, budget, project } = await start({ command: TEST_SERVER });
     const first = await text("pid");
