@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import Anthropic from "@anthropic-ai/sdk";
@@ -6,6 +6,7 @@ import OpenAI from "openai";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { startSimulatedProvider } from "../../src/models/simulator/index.js";
+import { examplesIn, PAGES } from "../docs/pages.js";
 import { Consumer, run } from "./consumer.js";
 
 // The second install replaces the first in the same project, which spares one compilation of SQLite.
@@ -82,7 +83,42 @@ describe.each([
     consumer.write("usage.ts", USAGE);
     expect(await consumer.node(resolve("node_modules/.bin/tsc"))).toBe("");
   });
+
+  test("the manual's examples compile against them", async () => {
+    // LangChain is not installed, and its page uses nothing of ours.
+    const examples = PAGES.filter((page) => !page.endsWith("langchain.md")).flatMap(modulesIn);
+    for (const [file, text] of examples) consumer.write(file, text);
+    consumer.write("given.ts", GIVEN);
+    const sdks = ["openai", "standardwebhooks", "@anthropic-ai", "@google", "@ai-sdk"];
+    const links = sdks.map((name) => [resolve("node_modules", name), join(consumer.folder, "node_modules", name)]);
+    for (const [target, link] of links) symlinkSync(target, link);
+    onTestFinished(() => links.forEach(([, link]) => void unlinkSync(link)));
+
+    const compilerOptions = { strict: true, skipLibCheck: true, noEmit: true, module: "NodeNext", types: ["node"] };
+    const files = ["given.ts", ...examples.map(([file]) => file)];
+    consumer.write("tsconfig.json", JSON.stringify({ compilerOptions, files }));
+    expect(files).toContain("docs-library-md-0.ts");
+    expect(await consumer.node(resolve("node_modules/.bin/tsc"))).toBe("");
+  });
 });
+
+/** Each example becomes a file, with the imports of its whole page. */
+function modulesIn(page) {
+  const IMPORT = /^import .*\n/gm;
+  const examples = examplesIn(page, "ts");
+  const imports = [...new Set(examples.join("").match(IMPORT))].join("");
+  return examples.map((text, at) => [`${page.replace(/\W/g, "-")}-${at}.ts`, imports + text.replace(IMPORT, "")]);
+}
+
+/** The names that the examples take from the text around them. */
+const GIVEN = `declare global {
+  const project: import("chio-spend").Project, office: import("chio-spend").AgentHandle;
+  const acme: { capability: string; privateKey: string }, args: { page: number }, headers: Record<string, string>;
+  const receipt: unknown, nonce: unknown;
+  const input: string, output: string, text: string, rawBody: string, url: string;
+  const publicKey: string, kernelKey: string, providerKey: string, secret: string, token: string;
+  const readFile: typeof import("node:fs/promises").readFile, readPage: (args: object) => Promise<string>;
+}`;
 
 /** Follows a new user's steps, with a simulated provider that answers `text`. */
 async function serveNewProject(text) {
