@@ -56,11 +56,15 @@ export async function startMerchant({ prices, intercept = (_request, honest) => 
   };
 }
 
+export function eventSignatureOf(body, { secret = MERCHANT_ENV.SHOP_WEBHOOK_SECRET, atMs = Date.now() } = {}) {
+  const time = Math.floor(atMs / 1000);
+  return `t=${time},v1=${createHmac("sha256", secret).update(`${time}.`).update(body).digest("hex")}`;
+}
+
 /** Posts a signed order event, as a merchant does. */
-export function sendOrderEvent(url, event, { secret = MERCHANT_ENV.SHOP_WEBHOOK_SECRET, atMs = Date.now() } = {}) {
-  const [body, time] = [JSON.stringify(event), Math.floor(atMs / 1000)];
-  const signature = `t=${time},v1=${createHmac("sha256", secret).update(`${time}.${body}`).digest("hex")}`;
-  const headers = { "content-type": "application/json", "merchant-signature": signature };
+export function sendOrderEvent(url, event, options = {}) {
+  const body = JSON.stringify(event);
+  const headers = { "content-type": "application/json", "merchant-signature": eventSignatureOf(body, options) };
   return fetch(`${url}/agentic_checkout/webhooks/order_events`, { method: "POST", headers, body });
 }
 

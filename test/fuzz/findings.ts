@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { sendOrderEvent } from "../../examples/support/acp-merchant.mjs";
+import { MAX_JSON_DEPTH } from "../../src/core/limits.js";
 import { signCapability } from "../../src/grants/capability.js";
 import { encodeChain } from "../../src/grants/partners/headers.js";
 import { signerOf } from "../../src/grants/partners/key-pair.js";
@@ -6,6 +8,7 @@ import { describe } from "../../src/receipts/index.js";
 import { startAdminGateway } from "../admin/support.js";
 import { auditLines, forge } from "../evidence/support.js";
 import { capture, endOf, send, startPartnerGateway, subAgentOf } from "../partners/support.js";
+import { acpWorld, gatewayFor } from "../payments/support.js";
 import { serve } from "../support/cli.js";
 import { chat, ENV, post } from "../support/gateway.js";
 import { newSqliteStore, testLedger } from "../support/ledger.js";
@@ -61,4 +64,10 @@ test("an integer above 2^53 in a nonce or a partner's token is refused, and the 
     ]);
     expect(ends).toEqual(["ok", "ok", "ok", "nonce_invalid", "capability_invalid"]);
   }
+});
+
+test("a merchant is not asked to send again an event that nests too deeply", async () => {
+  const { url } = await gatewayFor((await acpWorld()).project);
+  const event = JSON.parse("[".repeat(MAX_JSON_DEPTH + 1) + "]".repeat(MAX_JSON_DEPTH + 1));
+  expect((await sendOrderEvent(`${url}/acp/shop`, event)).status).toBe(413);
 });

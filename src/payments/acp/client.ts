@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { z } from "zod";
+import { outlineOf } from "../../core/json-outline.js";
 import { redact, spellingsOf } from "../../core/redaction.js";
+import { ifValid } from "../arguments.js";
 import { isSuccess, MIN_REDACTED_LENGTH, type SellerHttp } from "../seller-http.js";
 import type { AcpSeller } from "../settings.js";
 import { ACP_VERSION, type Session, sessionSchema, tokenSchema } from "./messages.js";
@@ -85,13 +87,17 @@ export class AcpClient {
     const exchange = await this.http.send(request, this.seller.timeout);
     if (exchange.kind !== "answered") return { reason: exchange.reason, isSent: exchange.kind === "lost" };
     if (!isSuccess(exchange)) return { reason: `the answer was HTTP ${exchange.status}`, isSent: true };
-    try {
-      // The order goes on to the agent, and a merchant may echo the key.
-      return {
-        value: schema.parse(JSON.parse(redact(String(exchange.body), spellingsOf([to.key], MIN_REDACTED_LENGTH)))),
-      };
-    } catch {
-      return { reason: `the answer is not ACP ${ACP_VERSION}`, isSent: true };
-    }
+    const value = ifValid(schema, jsonIn(exchange.body, to.key));
+    return value ? { value } : { reason: `the answer is not ACP ${ACP_VERSION}`, isSent: true };
+  }
+}
+
+/** Undefined unless it is JSON within the limits. The order goes on to the agent, and a merchant may echo the key. */
+function jsonIn(body: Buffer, key: string): unknown {
+  try {
+    outlineOf(body);
+    return JSON.parse(redact(String(body), spellingsOf([key], MIN_REDACTED_LENGTH)));
+  } catch {
+    return undefined;
   }
 }

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { memberAt } from "../../core/json.js";
 import { JsonDocument } from "../../core/json-document.js";
 import { Refusal } from "../../core/refusal.js";
+import { ifValid } from "../arguments.js";
 import type { SellerReply } from "../seller-http.js";
 import type { Address, AssetSettings, PaymentSettings, X402Seller } from "../settings.js";
 import type { X402Packages } from "./packages.js";
@@ -36,14 +37,19 @@ export interface Choice {
   validSeconds: number;
 }
 
+export function readChallenge(reply: SellerReply, x402: X402Packages): Challenge {
+  const challenge = ifValid(challengeSchema, statedIn(reply, x402));
+  if (challenge) return challenge;
+  throw new Refusal("offer_refused", "The seller answered 402 with no x402 challenge of version 1 or 2.");
+}
+
 /** Version 2 puts the challenge in a header, and version 1 in the body. */
-export function readChallenge({ headers, body }: SellerReply, x402: X402Packages): Challenge {
+function statedIn({ headers, body }: SellerReply, x402: X402Packages): unknown {
   const header = headers["payment-required"];
   try {
-    const challenge = header ? x402.decodePaymentRequiredHeader(String(header)) : new JsonDocument(body).value;
-    return challengeSchema.parse(challenge);
+    return header ? x402.decodePaymentRequiredHeader(String(header)) : new JsonDocument(body).value;
   } catch {
-    throw new Refusal("offer_refused", "The seller answered 402 with no x402 challenge of version 1 or 2.");
+    return undefined;
   }
 }
 
@@ -66,7 +72,7 @@ export function choose(
     if (requirement.scheme !== "exact") return `the scheme ${nameOf(requirement.scheme)} is not supported`;
     if (method !== "eip3009") return `the transfer method ${nameOf(method)} is not supported`;
     const amount = challenge.x402Version === 2 ? requirement.amount : requirement.maxAmountRequired;
-    const { data } = requirementSchema.safeParse({ ...requirement, amount });
+    const data = ifValid(requirementSchema, { ...requirement, amount });
     if (!data) return "its terms are not those of an EVM token payment";
     const asset = assets.find((it) => it.address === data.asset && isOn(data.network, it));
     if (!asset) return `the asset ${data.asset} on ${nameOf(data.network)} is not listed for it`;

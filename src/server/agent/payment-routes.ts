@@ -61,6 +61,7 @@ const UNAVAILABLE: WebhookError = [503, { type: "service_unavailable", code: "un
 const WEBHOOK_ERRORS: Partial<Record<Refusal["code"], WebhookError>> = {
   unknown_key: [401, { type: "invalid_request", code: "invalid_signature" }],
   malformed: [400, { type: "invalid_request", code: "invalid_payload" }],
+  too_large: [413, { type: "invalid_request", code: "invalid_payload" }],
 };
 
 function purchaseIn(request: FastifyRequest, reply: FastifyReply): RawPurchase {
