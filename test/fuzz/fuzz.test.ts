@@ -8,4 +8,7 @@ import "./targets/routes.js";
 import "./targets/signed-documents.js";
 import "./targets/files.js";
 import "./targets/sellers.js";
+import "./targets/merchants.js";
+import "./targets/paid-urls.js";
+import "./targets/work.js";
 import "./findings.js";

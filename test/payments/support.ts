@@ -79,10 +79,10 @@ export async function acpWorld({ intercept, seller, rates, ...options } = {}) {
   return { merchant, ...(await buyerWith(payments, MERCHANT_ENV, options)) };
 }
 
-export async function gatewayFor(project) {
+export async function gatewayFor(project, agent = "buyer") {
   const server = await startServer(project, { host: "127.0.0.1", port: 0 });
   onTestFinished(() => server.close());
-  return { url: server.url, key: await project.token("buyer") };
+  return { url: server.url, key: await project.token(agent) };
 }
 
 export function advanceClock(ms) {

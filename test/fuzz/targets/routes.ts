@@ -1,48 +1,11 @@
-import { Agent, request } from "undici";
-import { onTestFinished, vi } from "vitest";
-import { acpWorld, CART, gatewayFor } from "../../payments/support.js";
 import { startTestGateway } from "../../support/gateway.js";
 import { httpToolServer } from "../../tools/fixtures.js";
-import { checkMessage, fuzz, SECRET } from "../harness.js";
+import { clientOf, posting } from "../client.js";
+import { fuzz, SECRET } from "../harness.js";
 import { pathOf, REQUESTS } from "./model-calls.js";
 
 const cents = (units) => ({ units, currency: "USD" });
 const RICH = { budget: "USD 1000000", allow: ["/models/*", "/tools/*"], wait: "0" };
-
-/** Sends to the test's own server, and throws if that fails, logs an error, or repeats a secret in a refusal. */
-function clientOf(url) {
-  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
-  const dispatcher = new Agent();
-  onTestFinished(() => {
-    logged.mockRestore();
-    return dispatcher.destroy();
-  });
-  return async (key, path, body, moreHeaders = {}) => {
-    const headers = { authorization: `Bearer ${key}`, "content-type": "application/json", ...moreHeaders };
-    const answer = await request(url + path, { method: body ? "POST" : "GET", headers, body, dispatcher });
-    const text = await answer.body.text();
-    const [error] = logged.mock.calls.splice(0).flat();
-    const kind = path.slice(0, 20);
-    if (error instanceof Error) throw Object.assign(error, { kind });
-    if (answer.statusCode >= 500)
-      throw Object.assign(new Error(`${path} gave ${answer.statusCode}: ${text}`), { kind });
-    if (answer.statusCode < 300) return text;
-    checkMessage(text);
-    return undefined;
-  };
-}
-
-/** A name that is used again would only ever be refused as a repeat. */
-function unique(bytes, count) {
-  return Buffer.from(bytes.toString("latin1").replace("UNIQUE", `u${count}`), "latin1");
-}
-
-/** `bodies` are pairs of a path and a sample. */
-function posting(send, bodies) {
-  const paths = new Map(bodies.map(([path, body]) => [body, path]));
-  let count = 0;
-  return { samples: [...paths.keys()], check: (bytes, sample) => send(paths.get(sample), unique(bytes, count++)) };
-}
 
 fuzz("model routes", 20, async () => {
   const price = { input: 3, output: 15, web_search: 0.01 };
@@ -98,14 +61,6 @@ fuzz("reconciling a nonce", 15, async () => {
       ["/v1/reconcile", { ...redemption, realized_cost: cents(1), content_hash: "0".repeat(64) }],
     ],
   );
-});
-
-fuzz("checkouts", 15, async () => {
-  const { project } = await acpWorld({ agent: { budget: RICH.budget }, seller: { timeout: "5s" } });
-  const { url, key } = await gatewayFor(project);
-  const send = clientOf(url);
-  const cart = { seller: "shop", ...CART, max_price: "USD 1", request_id: "UNIQUE", governed_intent: { purpose: "a" } };
-  return posting((path, body) => send(key, path, body), [["/v1/checkout", cart]]);
 });
 
 async function adminWorld() {
