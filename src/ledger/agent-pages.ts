@@ -1,7 +1,7 @@
-import { giveWay } from "../core/give-way.js";
-import { AGENT_PAGE_SIZE, EXPIRED_AGENT_SHOWN_MS } from "../core/limits.js";
+import { EXPIRED_AGENT_SHOWN_MS } from "../core/limits.js";
 import type { Ledger } from "./ledger.js";
-import { type Agent, balances } from "./rows.js";
+import { rowPages } from "./row-pages.js";
+import { type Agent, agents, balances } from "./rows.js";
 import { type Account, accountOf } from "./rules/accounts.js";
 import { secondsOf } from "./rules/log.js";
 import type { Query } from "./store.js";
@@ -25,16 +25,8 @@ export function notLongExpired(): Query {
 }
 
 /** The listed agents that meet an SQL condition, by name. Calls are admitted between its pages. */
-export async function* agentPages(ledger: Ledger, { sql, params }: Query): AsyncGenerator<Agent[]> {
-  const page = `SELECT id, CASE WHEN ${sql} THEN doc END AS doc FROM agents WHERE id > ? ORDER BY id LIMIT ?`;
-  for (let after: string | undefined = ""; after !== undefined; await giveWay()) {
-    const rows: { id: string; doc: string | null }[] = await ledger.query({
-      sql: page,
-      params: [...params, after, AGENT_PAGE_SIZE],
-    });
-    yield rows.flatMap(({ doc }): Agent[] => (doc === null ? [] : [JSON.parse(doc)])).filter(isListed);
-    after = rows[AGENT_PAGE_SIZE - 1]?.id;
-  }
+export async function* agentPages(ledger: Ledger, condition: Query): AsyncGenerator<Agent[]> {
+  for await (const page of rowPages(ledger, agents, condition)) yield page.filter(isListed);
 }
 
 /** The same agents, each with its budget in the current window. */

@@ -1,16 +1,19 @@
 import type { JsonObject } from "../core/json.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
 import { resourceOf } from "../receipts/describe.js";
+import { Abbreviation } from "./abbreviations.js";
 import { accountPages, notLongExpired } from "./agent-pages.js";
 import { pathOf } from "./budget-tree.js";
-import { splitAbbreviation, theOnly } from "./history.js";
 import type { Ledger } from "./ledger.js";
-import { sliceHolds } from "./pools/status.js";
-import { type Agent, approvals, type Hold, holds } from "./rows.js";
+import { slices } from "./pools/rows.js";
+import { holdOfSlice, STILL_HOLDING } from "./pools/status.js";
+import { collectRows, mentioning } from "./row-pages.js";
+import { type Agent, type Approval, approvals, type Hold, holds } from "./rows.js";
 import { type Account, accountOf, freeNow, limitOf, lineageOf } from "./rules/accounts.js";
 import { headOf } from "./rules/log.js";
 import { allocatedUnits } from "./rules/pool-funding.js";
 import { orphanedHolds, sweep } from "./rules/recovery.js";
+import type { Row } from "./store.js";
 import { isoTime, type Period, resetTime } from "./windows.js";
 
 /** A budget in its current window. Amounts are exact decimals. */
@@ -68,33 +71,45 @@ export interface ApprovalStatus {
   expires_at: string;
 }
 
+/** What a budget passes down to those below it. */
+interface Standing {
+  free: number;
+  state: BudgetStatus["state"];
+  allocated: number | undefined;
+}
+
+/** Each of these hides those after it. */
+const STATES = ["revoked", "expired", "frozen"] as const;
+
 /** Every budget, each parent before its children. */
 export async function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
   const { isFrozen } = await ledger.read(headOf);
-  const accounts = new Map<string, Account>();
-  const allocated = new Map<string, number | undefined>();
+  // An agent's own row is many times larger than this, so none is kept.
+  const lines = new Map<string, Standing & { path: string; ancestors: string[]; status: BudgetStatus }>();
   for await (const page of accountPages(ledger, notLongExpired())) {
-    for (const account of page) accounts.set(account.agent.id, account);
-    for (const { agent } of page) if (agent.pool) allocated.set(agent.id, await allocatedTo(ledger, [agent]));
+    for (const account of page) {
+      const { agent } = account;
+      const { free, state, allocated } = standingOf(
+        account,
+        isFrozen,
+        agent.pool ? await allocatedTo(ledger, [agent]) : undefined,
+      );
+      const status = ownStatusOf(account);
+      lines.set(agent.id, { free, state, allocated, path: pathOf(agent), ancestors: agent.ancestors, status });
+    }
   }
-  return [...accounts.values()]
-    .map((account) => ({ account, path: pathOf(account.agent) }))
+  return [...lines.values()]
     .sort((a, b) => (a.path < b.path ? -1 : 1))
-    .map(({ account }) => {
-      const { id, ancestors } = account.agent;
-      const above = ancestors.map((name) => accounts.get(name)).filter((it) => it !== undefined);
-      const funded = allocated.has(id) ? id : ancestors.find((name) => allocated.has(name));
-      return statusOf(account, above, isFrozen, allocated.get(funded ?? id));
-    });
+    .map((line) => within(line.status, [line, ...line.ancestors.flatMap((name) => lines.get(name) ?? [])]));
 }
 
 export async function budgetOf(ledger: Ledger, name: string): Promise<BudgetStatus> {
   const read = ledger.reader();
   const allocated = await allocatedTo(ledger, await read((view) => lineageOf(view, name)));
   return read((view) => {
-    const [agent, ...ancestors] = lineageOf(view, name);
-    const above = ancestors.map((ancestor) => accountOf(view, ancestor));
-    return statusOf(accountOf(view, agent), above, headOf(view).isFrozen, allocated);
+    const accounts = lineageOf(view, name).map((member) => accountOf(view, member));
+    const lineage = accounts.map((account) => standingOf(account, headOf(view).isFrozen, allocated));
+    return within(ownStatusOf(accounts[0] as Account), lineage);
   });
 }
 
@@ -104,15 +119,28 @@ async function allocatedTo(ledger: Ledger, lineage: Agent[]): Promise<number | u
   return ledger.read((view) => allocatedUnits({ ...view, storeIdentity }, lineage));
 }
 
-function stateOf(lineage: Agent[], isAllFrozen: boolean): BudgetStatus["state"] {
-  if (lineage.some(({ isRevoked }) => isRevoked)) return "revoked";
-  if (lineage.some(({ capability }) => capability.expires_at * 1000 <= Date.now())) return "expired";
-  return isAllFrozen || lineage.some(({ isFrozen }) => isFrozen) ? "frozen" : "active";
+function standingOf(account: Account, isAllFrozen: boolean, allocated: number | undefined): Standing {
+  const { isRevoked, isFrozen, capability } = account.agent;
+  const is = {
+    revoked: isRevoked,
+    expired: capability.expires_at * 1000 <= Date.now(),
+    frozen: isFrozen || isAllFrozen,
+  };
+  return { free: freeNow(account), state: STATES.find((state) => is[state]) ?? "active", allocated };
 }
 
-function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean, allocated?: number): BudgetStatus {
+/** Fills in what depends on the budget's whole lineage, its own standing first. */
+function within(status: BudgetStatus, lineage: Standing[]): BudgetStatus {
+  const allocated = lineage.find((it) => it.allocated !== undefined)?.allocated;
+  status.spendable = formatAmount(Math.min(...lineage.map(({ free }) => free), allocated ?? Number.POSITIVE_INFINITY));
+  status.allocated = allocated === undefined ? undefined : formatAmount(allocated);
+  status.state = STATES.find((state) => lineage.some((it) => it.state === state)) ?? "active";
+  return status;
+}
+
+function ownStatusOf(account: Account): BudgetStatus {
   const { agent, balance } = account;
-  const lineage = [account, ...ancestors];
+  const available = formatAmount(freeNow(account));
   return {
     name: agent.id,
     currency: CURRENCY,
@@ -120,13 +148,10 @@ function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean, 
     topped_up: balance.granted > 0 ? formatAmount(balance.granted) : undefined,
     spent: formatAmount(balance.spent),
     held: formatAmount(balance.open + balance.kept),
-    available: formatAmount(freeNow(account)),
-    spendable: formatAmount(Math.min(...lineage.map(freeNow), allocated ?? Number.POSITIVE_INFINITY)),
-    allocated: allocated === undefined ? undefined : formatAmount(allocated),
-    state: stateOf(
-      lineage.map((member) => member.agent),
-      isAllFrozen,
-    ),
+    available,
+    spendable: available,
+    allocated: undefined,
+    state: "active",
     calls: balance.calls,
     max_calls: agent.maxCalls,
     expires_at: agent.sponsor && isoTime(agent.capability.expires_at * 1000),
@@ -139,60 +164,80 @@ function statusOf(account: Account, ancestors: Account[], isAllFrozen: boolean, 
 /** Open and unknown holds, oldest first. */
 export async function allHolds(ledger: Ledger): Promise<HoldStatus[]> {
   await recoverOrphans(ledger);
-  const rows = await ledger.read(({ books }) => books.select(holds, "TRUE ORDER BY id"));
-  const calls = rows.map((hold) => ({
-    id: hold.id,
-    state: hold.state,
-    agent: hold.agent,
-    resource: resourceOf(hold.subject),
-    currency: CURRENCY,
-    amount: formatAmount(hold.exposure),
-    request_id: hold.metadata.receipt_context.request_id,
-    taken_at: isoTime(hold.atMs),
-  }));
-  return [...calls, ...(await sliceHolds(ledger))].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const calls = await collectRows(ledger, holds, statusOfHold);
+  return [...calls, ...(await collectRows(ledger, slices, holdOfSlice, STILL_HOLDING))].sort(byId);
 }
 
 /** Finds one hold by a prefix of its id, or of its call's receipt or request id. */
 export async function findHold(ledger: Ledger, typed: string): Promise<HoldStatus> {
-  return byAbbreviatedId(await allHolds(ledger), "hold", "open or unknown hold", typed);
+  const wanted = new Abbreviation("hold", typed);
+  await recoverOrphans(ledger);
+  const matches = await ledger.read(({ books }) => [
+    ...books.select(holds, ...wanted.in("id")).map(statusOfHold),
+    ...books.select(slices, ...wanted.in("id")).flatMap((slice) => holdOfSlice(slice) ?? []),
+  ]);
+  return wanted.among(matches, "open or unknown hold");
+}
+
+function statusOfHold({ id, state, agent, subject, exposure, metadata, atMs }: Hold): HoldStatus {
+  return {
+    id,
+    state,
+    agent,
+    resource: resourceOf(subject),
+    currency: CURRENCY,
+    amount: formatAmount(exposure),
+    request_id: metadata.receipt_context.request_id,
+    taken_at: isoTime(atMs),
+  };
 }
 
 /** Approvals that have been neither used nor outlived, oldest first. */
 export async function allApprovals(ledger: Ledger): Promise<ApprovalStatus[]> {
-  const rows = await ledger.read(({ books }) => books.select(approvals, "TRUE ORDER BY approval_id"));
-  return rows
-    .filter(({ expiresMs }) => Date.now() < expiresMs)
-    .map(({ intent, ...approval }) => ({
-      id: approval.approvalId,
-      state: approval.state,
-      agent: approval.agent,
-      resource: resourceOf({ tool_server: intent.server_id, tool_name: intent.tool_name }),
-      currency: CURRENCY,
-      amount: formatAmount(approval.units),
-      request_id: approval.requestId,
-      purpose: intent.purpose,
-      parameters: approval.parameters,
-      intent_hash: approval.intentHash,
-      parked_at: isoTime(approval.parkedMs),
-      expires_at: isoTime(approval.expiresMs),
-    }));
+  return (await collectRows(ledger, approvals, statusIfLive)).sort(byId);
 }
 
 export async function findApproval(ledger: Ledger, typed: string): Promise<ApprovalStatus> {
-  return byAbbreviatedId(await allApprovals(ledger), "apr", "unused approval", typed);
+  const wanted = new Abbreviation("apr", typed);
+  const matches = await ledger.read(({ books }) => books.select(approvals, ...wanted.in("approval_id")));
+  return wanted.among(
+    matches.flatMap((approval) => statusIfLive(approval) ?? []),
+    "unused approval",
+  );
 }
 
-export function byAbbreviatedId<Item extends { id: string }>(
-  items: Item[],
-  tag: string,
-  kind: string,
-  typed: string,
-): Item {
-  const { prefix, suffix } = splitAbbreviation(typed);
-  const start = `${tag}-${prefix.replace(/^(hold|rcpt|req|apr|alloc)-/, "")}`;
-  const matches = items.filter(({ id }) => id.startsWith(start) && id.endsWith(suffix));
-  return theOnly(matches, kind, typed, ({ id }) => id);
+function statusIfLive(approval: Approval): ApprovalStatus | undefined {
+  if (approval.expiresMs <= Date.now()) return undefined;
+  const { intent } = approval;
+  return {
+    id: approval.approvalId,
+    state: approval.state,
+    agent: approval.agent,
+    resource: resourceOf({ tool_server: intent.server_id, tool_name: intent.tool_name }),
+    currency: CURRENCY,
+    amount: formatAmount(approval.units),
+    request_id: approval.requestId,
+    purpose: intent.purpose,
+    parameters: approval.parameters,
+    intent_hash: approval.intentHash,
+    parked_at: isoTime(approval.parkedMs),
+    expires_at: isoTime(approval.expiresMs),
+  };
+}
+
+export async function countUnknownHolds(ledger: Ledger): Promise<number> {
+  const idIfUnknown = ({ id, state }: Hold) => (state === "unknown" ? id : undefined);
+  return (await collectRows(ledger, holds, idIfUnknown, mentioning({ state: "unknown" }))).length;
+}
+
+export async function countPendingApprovals(ledger: Ledger): Promise<number> {
+  const idIfPending = ({ id, state, expiresMs }: Approval) =>
+    state === "pending" && Date.now() < expiresMs ? id : undefined;
+  return (await collectRows(ledger, approvals, idIfPending)).length;
+}
+
+function byId(a: Row, b: Row): number {
+  return a.id < b.id ? -1 : 1;
 }
 
 /** With no gateway running, nothing else would notice that a process has died. */

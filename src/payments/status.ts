@@ -1,9 +1,9 @@
 import { UsageError } from "../core/errors.js";
-import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
-import { splitAbbreviation, theOnly } from "../ledger/history.js";
+import { Abbreviation } from "../ledger/abbreviations.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { View } from "../ledger/operation.js";
+import { EVERY_ROW, mentioning, rowPages } from "../ledger/row-pages.js";
 import { charges, holds } from "../ledger/rows.js";
 import { receiptIdOfHold } from "../ledger/rules/log.js";
 import type { Flow, Price } from "./adapter.js";
@@ -59,28 +59,20 @@ export async function* allPayments(ledger: Ledger, query: PaymentQuery = {}): As
   if (status !== undefined && !SETTLEMENT_STATUSES.includes(status)) {
     throw new UsageError(`A payment's status is one of: ${SETTLEMENT_STATUSES.join(", ")}.`);
   }
-  const condition = "id < ? AND status LIKE ? ORDER BY id DESC LIMIT ?";
-  for (let cursor: string | undefined = query.before ?? "~"; cursor !== undefined; ) {
-    const params = [cursor, status ?? "%", RECEIPT_PAGE_SIZE];
-    const page: PaymentStatus[] = await ledger.read((view) =>
-      statusesOf(view, view.books.select(settlements, condition, ...params)),
-    );
+  const ofAgent = agent === undefined ? EVERY_ROW : mentioning({ agent });
+  const condition = { sql: `status LIKE ? AND ${ofAgent.sql}`, params: [status ?? "%", ...ofAgent.params] };
+  for await (const rows of rowPages(ledger, settlements, condition, query.before ?? "~")) {
+    const page = await ledger.read((view) => statusesOf(view, rows));
     yield* page.filter(
       (it) => (agent === undefined || it.agent === agent) && (!mismatched || it.mismatches.length > 0),
     );
-    cursor = page[RECEIPT_PAGE_SIZE - 1]?.id;
   }
 }
 
 /** By a prefix of its hold's id, or of its call's receipt or request id. */
 export async function findSettlement(ledger: Ledger, typed: string): Promise<Settlement> {
-  const { prefix, suffix } = splitAbbreviation(typed);
-  const start = `hold-${prefix.replace(/^(hold|rcpt|req)-/, "")}`;
-  const params = [start, `${start}~`, `%${suffix}`];
-  const matches = await ledger.read(({ books }) =>
-    books.select(settlements, "id >= ? AND id < ? AND id LIKE ? LIMIT 5", ...params),
-  );
-  return theOnly(matches, "payment", typed, ({ id }) => id);
+  const wanted = new Abbreviation("hold", typed);
+  return wanted.among(await ledger.read(({ books }) => books.select(settlements, ...wanted.in("id"))), "payment");
 }
 
 export function statusesOf(view: View, rows: Settlement[]): PaymentStatus[] {

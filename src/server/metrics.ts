@@ -34,12 +34,15 @@ function familyText(name: string, help: string, type: string, lines: string[]): 
 }
 
 function lineOf(name: string, [labels, value]: Sample): string {
-  const pairs = Object.entries(labels).map(([label, text]) => `${label}="${escaped(String(text))}"`);
-  return `chio_${name}${pairs.length > 0 ? `{${pairs}}` : ""} ${value}\n`;
+  let pairs = "";
+  for (const label in labels) pairs += `${pairs && ","}${label}="${escaped(String(labels[label]))}"`;
+  return `chio_${name}${pairs && `{${pairs}}`} ${value}\n`;
 }
 
+const SPECIAL = /[\\"\n]/;
+
 function escaped(text: string): string {
-  return text.replace(/[\\"\n]/g, (character) => (character === "\n" ? "\\n" : `\\${character}`));
+  return SPECIAL.test(text) ? text.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n") : text;
 }
 
 /** A scrape matters most while the store is down. */

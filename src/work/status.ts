@@ -1,6 +1,6 @@
 import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
-import { splitAbbreviation, theOnly } from "../ledger/history.js";
+import { Abbreviation } from "../ledger/abbreviations.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { View } from "../ledger/operation.js";
 import { secondsOf } from "../ledger/rules/log.js";
@@ -42,13 +42,10 @@ export function listWork(ledger: Ledger, { agent, before = "x", limit }: WorkQue
 
 /** By its id, or an unambiguous start of it. */
 export function findWork(ledger: Ledger, typed: string): Promise<WorkStatus> {
-  const { prefix, suffix } = splitAbbreviation(typed);
-  const pattern = `work-${prefix.replace(/^work-/, "")}%${suffix}`;
-  return ledger.read((view) => {
-    const matches = view.books.select(engagements, "id LIKE ? ORDER BY id LIMIT ?", pattern, RECEIPT_PAGE_SIZE);
-    const engagement = theOnly(matches, "agreement", typed, ({ id }) => id);
-    return statusOf(view, engagement);
-  });
+  const wanted = new Abbreviation("work", typed);
+  return ledger.read((view) =>
+    statusOf(view, wanted.among(view.books.select(engagements, ...wanted.in("id")), "agreement")),
+  );
 }
 
 function stateOf(engagement: Engagement, status: Settlement["status"], now: number): WorkStatus["state"] {

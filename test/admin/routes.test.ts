@@ -3,6 +3,7 @@ import addFormats from "ajv-formats";
 import { expect, test } from "vitest";
 import { verifyReceipt } from "../../src/receipts/index.js";
 import { ROUTES } from "../../src/server/admin/routes.js";
+import { allocate, openPool } from "../pools/fixtures.js";
 import { budgetOf } from "../support/gateway.js";
 import { startAdminGateway, startBusyGateway } from "./support.js";
 
@@ -105,6 +106,21 @@ test("a hold that no gateway is driving is offered for settling", async () => {
   await project.approve((await project.approvals())[0].id);
   await buy();
   expect((await admin("/holds?state=open")).body.items).toMatchObject([{ amount: "0.60", can_settle: true }]);
+});
+
+test("pages of allocations cover those made and those loaded, newest first", async () => {
+  const pool = await openPool();
+  const { admin, project } = await startAdminGateway({
+    config: { agents: { fixer: { budget: "USD 9" }, eu: { budget: "USD 9", pool: pool.publicKey } } },
+  });
+  const ids = [];
+  for (let turn = 0; turn < 3; turn++) {
+    const [made, loaded] = [await allocate(project, pool, "USD 1", "fixer"), await allocate(pool, project, "USD 1")];
+    await project.pools.load(loaded.signed);
+    ids.push(made.id, loaded.id);
+  }
+  expect((await everyItem(admin, "/allocations?limit=2")).map(({ id }) => id)).toEqual(ids.sort().reverse());
+  expect((await admin("/allocations?limit=1")).body.total).toBe(6);
 });
 
 test("pages cover a list once, and the tree folds, searches and follows changes", async () => {

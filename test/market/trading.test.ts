@@ -89,6 +89,8 @@ test("an outcome that is unknown at the seller keeps the buyer's hold, and lower
   expect(after).toMatchObject({ name: seller.project.publicKey, role: "seller", paid_calls: 1 });
   expect(after.factors[0]).toMatchObject({ name: "delivery", value: 0.5 });
   expect(before.score).toBeGreaterThan(after.score);
+  await buyer.project.market.deactivate("/tools/web/*");
+  expect(await buyer.project.market.reputations(after.name)).toMatchObject([{ paid_calls: 1, factors: after.factors }]);
 });
 
 test("activation needs the issuer's own capability, for this buyer and this tool", async () => {

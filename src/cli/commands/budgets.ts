@@ -47,7 +47,7 @@ export function addBudgetCommands(program: Command): void {
     .action((agent, { amount, note }, command) =>
       withProject(command, async (project) => {
         await printRecord(project.topUp(agent, amount, note));
-        const remark = (await lineageStatus(project, agent)).map(remarkOn).at(-1);
+        const remark = remarkOn(await (await import("../../ledger/status.js")).budgetOf(project.ledger, agent));
         if (remark) notice(`${agent} cannot spend all of it now: ${remark}. See: chio status ${agent}`);
       }),
     );
@@ -118,10 +118,12 @@ function isFinishedRun({ name, state, held }: BudgetStatus): boolean {
   return /\/run-[\da-f]{8}(\/|$)/.test(name) && state === "revoked" && Number(held) === 0;
 }
 
-async function mentionWhatWaits(project: Project): Promise<void> {
-  const unknown = (await project.holds()).filter(({ state }) => state === "unknown").length;
+async function mentionWhatWaits({ ledger }: Project): Promise<void> {
+  const { countPendingApprovals, countUnknownHolds, recoverOrphans } = await import("../../ledger/status.js");
+  await recoverOrphans(ledger);
+  const unknown = await countUnknownHolds(ledger);
   if (unknown > 0) notice(`Lost calls that hold money until you settle them: ${unknown}. See: chio hold list`);
-  const parked = (await project.approvals()).length;
+  const parked = await countPendingApprovals(ledger);
   if (parked > 0) notice(`Calls that await your approval: ${parked}. See: chio approval list`);
 }
 

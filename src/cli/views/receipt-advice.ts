@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../../core/json.js";
 import { CURRENCY, formatMoney } from "../../core/money.js";
+import { holds } from "../../ledger/rows.js";
 import type { Project } from "../../project/project.js";
 import type { Receipt } from "../../receipts/receipt.js";
 import { notice } from "../output.js";
@@ -9,7 +10,10 @@ import { agentOf, providerFailureOf } from "./receipts.js";
 export async function adviseOn(project: Project, receipt: Receipt): Promise<void> {
   const { decision, metadata } = receipt;
   const holdId = metadata?.budget_authority?.hold_id;
-  const isHeld = decision?.verdict === "incomplete" && (await project.holds()).some(({ id }) => id === holdId);
+  const isHeld =
+    decision?.verdict === "incomplete" &&
+    holdId &&
+    (await project.ledger.read(({ books }) => books.get(holds, holdId)));
   const lines = [
     ...(decision?.verdict === "deny" ? adviceOnRefusal(decision, receipt) : []),
     ...(isHeld ? [`Look up what it cost, and run: chio hold settle ${holdId} --amount "${CURRENCY} …"`] : []),

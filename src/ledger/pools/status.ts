@@ -1,11 +1,14 @@
 import { CURRENCY, formatAmount } from "../../core/money.js";
-import type { Allocation } from "../../receipts/allocation.js";
+import { type Allocation, budgetNameOf } from "../../receipts/allocation.js";
+import { Abbreviation } from "../abbreviations.js";
 import type { Ledger } from "../ledger.js";
-import type { Totals } from "../rows.js";
+import { collectRows, rowPages } from "../row-pages.js";
+import { agents, balances, type Totals } from "../rows.js";
 import { allocationAccount, hasEnded, isHere, type StoreView } from "../rules/pool-funding.js";
 import type { HoldStatus } from "../status.js";
+import type { Query } from "../store.js";
 import { isoTime } from "../windows.js";
-import { type Loaded, loadedAllocations, type Slice, slices } from "./rows.js";
+import { holdIdOf, type Loaded, loadedAllocations, type Slice, slices } from "./rows.js";
 
 /** An allocation that this ledger has made as a pool, or loaded as its holder. Amounts are exact decimals. */
 export interface AllocationStatus {
@@ -26,35 +29,58 @@ export interface AllocationStatus {
   expires_at?: string;
 }
 
-/** Oldest first. */
+/** Those made and then those loaded, each oldest first. */
 export async function allAllocations(ledger: Ledger): Promise<AllocationStatus[]> {
-  const read = ledger.reader();
-  const storeIdentity = await ledger.storeIdentity();
-  const statuses = (await allSlices(ledger)).map(statusOfSlice);
-  for (const loaded of await read(({ books }) => books.select(loadedAllocations, "TRUE ORDER BY id"))) {
-    statuses.push(await read((view) => statusOfLoaded({ ...view, storeIdentity }, loaded)));
-  }
+  const statuses = await collectRows(ledger, slices, statusOfSlice);
+  for await (const page of rowPages(ledger, loadedAllocations)) statuses.push(...(await statusesOf(ledger, page)));
   return statuses;
 }
 
-/** What the pool still holds for other ledgers. */
-export async function sliceHolds(ledger: Ledger): Promise<HoldStatus[]> {
-  return (await allSlices(ledger))
-    .filter(({ held }) => held > 0)
-    .map(({ id, allocation, held, atMs }) => ({
-      id,
-      state: "open",
-      agent: allocation.budget,
-      resource: "/chio/allocation",
-      currency: CURRENCY,
-      amount: formatAmount(held),
-      request_id: allocation.id,
-      taken_at: isoTime(atMs),
-    }));
+/** The newest `limit` of each role whose ids come before a given one, in no order. */
+export async function newestAllocations(ledger: Ledger, limit: number, before = "~"): Promise<AllocationStatus[]> {
+  const newest = "id < ? ORDER BY id DESC LIMIT ?";
+  const made = await ledger.read(({ books }) => books.select(slices, newest, holdIdOf(before), limit));
+  const loaded = await ledger.read(({ books }) => books.select(loadedAllocations, newest, before, limit));
+  return [...made.map(statusOfSlice), ...(await statusesOf(ledger, loaded))];
 }
 
-function allSlices(ledger: Ledger): Promise<Slice[]> {
-  return ledger.read(({ books }) => books.select(slices, "TRUE ORDER BY id"));
+/** The whole id of an allocation that this ledger has in a role, from its start. */
+export async function findAllocationId(ledger: Ledger, role: AllocationStatus["role"], typed: string): Promise<string> {
+  const [asHold, wanted] = [new Abbreviation("hold", typed), new Abbreviation("alloc", typed)];
+  const matches: { allocation: Allocation }[] = await ledger.read(({ books }) =>
+    role === "pool" ? books.select(slices, ...asHold.in("id")) : books.select(loadedAllocations, ...wanted.in("id")),
+  );
+  const allocations = matches.map(({ allocation }) => allocation);
+  return wanted.among(allocations, `allocation ${role === "pool" ? "made" : "loaded"} here`).id;
+}
+
+/** Spares parsing the slices that hold nothing, which only ever grow in number. */
+export const STILL_HOLDING: Query = { sql: "doc NOT LIKE ?", params: ['%"held":0,%'] };
+
+/** What the pool still holds for another ledger, if anything. */
+export function holdOfSlice({ id, allocation, held, atMs }: Slice): HoldStatus | undefined {
+  if (held === 0) return undefined;
+  return {
+    id,
+    state: "open",
+    agent: allocation.budget,
+    resource: "/chio/allocation",
+    currency: CURRENCY,
+    amount: formatAmount(held),
+    request_id: allocation.id,
+    taken_at: isoTime(atMs),
+  };
+}
+
+async function statusesOf(ledger: Ledger, page: Loaded[]): Promise<AllocationStatus[]> {
+  const storeIdentity = await ledger.storeIdentity();
+  return ledger.read((view) => {
+    for (const { id, agent } of page) {
+      view.books.want(agents, agent);
+      view.books.want(balances, budgetNameOf(id));
+    }
+    return page.map((loaded) => statusOfLoaded({ ...view, storeIdentity }, loaded));
+  });
 }
 
 function statusOfSlice({ allocation, spent, held, settledThrough }: Slice): AllocationStatus {

@@ -108,7 +108,7 @@ function requireHolder(context: Context, { id, holder }: Allocation, verb: strin
 
 function fundedAgent({ books }: View, poolKey: string, named: string | undefined): Agent {
   const trusting = books
-    .select(agents, "sponsor IS NULL")
+    .select(agents, "sponsor IS NULL AND doc LIKE ?", `%"pool":"${poolKey}"%`)
     .filter(({ pool, isRetired }) => pool === poolKey && !isRetired);
   const [agent, another] = trusting.filter(({ id }) => named === undefined || id === named);
   if (agent && !another) return agent;

@@ -21,11 +21,13 @@ export async function openSqliteStore(path: string): Promise<Store> {
     throw error;
   }
 
+  // Each statement on its own would take and free a lock, which costs more than reading its row.
+  const readTogether = reader.database.transaction((wanted: [Table, string[]][]) => {
+    reader.refuseIfRetired();
+    return reader.rowsOf(wanted);
+  });
   return {
-    async read(wanted) {
-      reader.refuseIfRetired();
-      return reader.read(wanted);
-    },
+    read: async (wanted) => readTogether(wanted),
     async query(query) {
       reader.refuseIfRetired();
       return reader.query(query);
@@ -86,7 +88,9 @@ class Connection implements Reader {
     if (this.database.inTransaction) this.statement("ROLLBACK").run();
   }
 
-  read = async (wanted: [Table, string[]][]): Promise<Row[][]> =>
+  read = async (wanted: [Table, string[]][]) => this.rowsOf(wanted);
+
+  rowsOf = (wanted: [Table, string[]][]): Row[][] =>
     wanted.map(([table, ids]) => {
       const { select, documents } = this.#statementsFor(table);
       return ids.flatMap((id) => {

@@ -3,9 +3,9 @@ import { codeOf, UsageError } from "../../core/errors.js";
 import { MARKET_FETCH_MS, MAX_LISTINGS_BYTES } from "../../core/limits.js";
 import { CURRENCY, formatAmount } from "../../core/money.js";
 import { formatResource } from "../../core/resource.js";
+import { Abbreviation } from "../../ledger/abbreviations.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { secondsOf } from "../../ledger/rules/log.js";
-import { byAbbreviatedId } from "../../ledger/status.js";
 import { isoTime } from "../../ledger/windows.js";
 import { LISTINGS_PATH } from "../../market/address.js";
 import { type Catalogue, readCatalogue } from "../../market/catalogue.js";
@@ -34,7 +34,7 @@ export async function findListing(ledger: Ledger, id: string): Promise<Listing> 
   const sources = await askSources(ledger);
   const offered = sources.flatMap(({ listings }) => listings);
   try {
-    return byAbbreviatedId(offered, "lst", "listing now on offer", id.replace(/^\s*lst-/i, ""));
+    return new Abbreviation("lst", id).among(offered, "listing now on offer");
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     const problems = sources.flatMap(({ source, problems }) => problems.map((problem) => `\n  ${source}: ${problem}`));

@@ -7,6 +7,7 @@ import type { Ledger } from "../../ledger/ledger.js";
 import type { Agent } from "../../ledger/rows.js";
 import { activeAgent } from "../../ledger/rules/agents.js";
 import { issuePartnerToken } from "../../ledger/rules/partners.js";
+import type { Query } from "../../ledger/store.js";
 import { tierFor } from "../../market/tiers.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import { readPolicy } from "../stored-policy.js";
@@ -14,6 +15,8 @@ import { buyerReputations, sellerReputations } from "./receipts.js";
 import { setCeiling } from "./rules.js";
 import { allActivations } from "./tools.js";
 import type { Counterparty } from "./types.js";
+
+const PARTNERS: Query = { sql: `${CONFIGURED.sql} AND doc LIKE ?`, params: ['%"publicKey":%'] };
 
 export async function grantByTier(
   ledger: Ledger,
@@ -30,7 +33,7 @@ export async function counterparties(ledger: Ledger, name?: string): Promise<Cou
     return PUBLIC_KEY.test(name) ? sellers(ledger, [name]) : buyers(ledger, [await declaredAgent(ledger, name)]);
   }
   const partners: Agent[] = [];
-  for await (const page of agentPages(ledger, CONFIGURED)) partners.push(...page.filter(({ publicKey }) => publicKey));
+  for await (const page of agentPages(ledger, PARTNERS)) partners.push(...page.filter(({ publicKey }) => publicKey));
   const keys = new Set((await allActivations(ledger)).map(({ issuer }) => issuer));
   return [...(await buyers(ledger, partners)), ...(await sellers(ledger, [...keys].sort()))];
 }

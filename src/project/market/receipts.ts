@@ -1,6 +1,7 @@
 /** Feeds the market's pure functions from the log. A receipt's text is read only where its columns will not do. */
 
 import { giveWay } from "../../core/give-way.js";
+import { memberAt } from "../../core/json.js";
 import { FOLLOWER_PAGE_SIZE, RECEIPT_PAGE_SIZE, REPUTATION_PERIOD_MS } from "../../core/limits.js";
 import { firstSeqSince, receiptsMatching } from "../../ledger/history.js";
 import type { Ledger } from "../../ledger/ledger.js";
@@ -12,13 +13,15 @@ import type { Receipt } from "../../receipts/receipt.js";
 
 interface Span {
   since: number;
+  /** Where to start in the log, if that is known without a search. */
+  first?: number;
   through: number;
 }
 
 /** Conditions that together select what meets `condition` in a span of the log. Calls are served between them. */
-async function* stretches(ledger: Ledger, { since, through }: Span, condition: Query): AsyncGenerator<Query> {
+async function* stretches(ledger: Ledger, { since, first, through }: Span, condition: Query): AsyncGenerator<Query> {
   const sql = `seq >= ? AND seq <= ? AND at + 0 >= ? AND ${condition.sql}`;
-  for (let from = await firstSeqSince(ledger, since); from <= through; from += FOLLOWER_PAGE_SIZE) {
+  for (let from = first ?? (await firstSeqSince(ledger, since)); from <= through; from += FOLLOWER_PAGE_SIZE) {
     yield { sql, params: [from, Math.min(through, from + FOLLOWER_PAGE_SIZE - 1), since, ...condition.params] };
     await giveWay();
   }
@@ -35,8 +38,7 @@ export async function hintsOf(ledger: Ledger, resources: string[], span: Span): 
     for (const fact of await ledger.query<LogFact>({ sql: facts, params })) tally.add(fact);
   }
   const resource = "/chio/revoked";
-  const revocations = { sql: "outcome <> 'allow' AND outcome = 'observed' AND resource = ?", params: [resource] };
-  for await (const stretch of stretches(ledger, span, revocations)) {
+  for await (const stretch of stretches(ledger, span, eventsOf(resource))) {
     for (const { json } of await receiptsMatching(ledger, stretch)) {
       const { timestamp, metadata }: Receipt = JSON.parse(json);
       tally.add({ timestamp, resource, event: metadata?.ledger_event });
@@ -50,15 +52,32 @@ export async function sellerReputations(ledger: Ledger, keys: string[]): Promise
   if (keys.length === 0) return new Map();
   const now = secondsOf(Date.now());
   const tallies = new Map<unknown, ReputationTally>(keys.map((key) => [key, new ReputationTally("seller", now)]));
-  const span = { since: now - REPUTATION_PERIOD_MS / 1000, through: (await ledger.read(headOf)).receiptCount };
-  const tools = { sql: "resource > '/tools/' AND resource < '/tools0'", params: [] };
-  for await (const stretch of stretches(ledger, span, tools)) {
+  for await (const stretch of callsTo(ledger, keys, now - REPUTATION_PERIOD_MS / 1000)) {
     for (const { json } of await receiptsMatching(ledger, stretch)) {
       const receipt: Receipt | undefined = json.includes('"seller_key":') ? JSON.parse(json) : undefined;
       if (receipt) tallies.get(receipt.metadata?.hold_basis?.seller_key)?.add(receipt);
     }
   }
   return new Map([...tallies].map(([key, { reputation }]) => [String(key), reputation]));
+}
+
+/** A call names a seller only after an activation, and only for the tool that it activated. */
+async function* callsTo(ledger: Ledger, sellerKeys: string[], since: number): AsyncGenerator<Query> {
+  const through = (await ledger.read(headOf)).receiptCount;
+  const activations = (await receiptsMatching(ledger, eventsOf("/chio/listing_activated"))).flatMap(({ seq, json }) => {
+    const { timestamp, metadata }: Receipt = JSON.parse(json);
+    const pinned = (member: string) => String(memberAt(metadata?.ledger_event?.listing, member));
+    return sellerKeys.includes(pinned("issuer")) ? [{ seq, timestamp, resource: pinned("resource") }] : [];
+  });
+  const [oldest] = activations;
+  if (!oldest) return;
+  const params = [...new Set(activations.map(({ resource }) => resource))];
+  const span = { since, first: oldest.timestamp >= since ? oldest.seq : undefined, through };
+  yield* stretches(ledger, span, { sql: `resource IN (${params.map(() => "?")})`, params });
+}
+
+function eventsOf(resource: string): Query {
+  return { sql: "outcome <> 'allow' AND outcome = 'observed' AND resource = ?", params: [resource] };
 }
 
 /** Each agent's reputation, which takes in all that it has delegated to. */

@@ -7,10 +7,9 @@ import { PUBLIC_KEY } from "../../core/signature.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { checkHandedBack, handBack } from "../../ledger/pools/closing.js";
 import { holdIdOf, slices } from "../../ledger/pools/rows.js";
-import { type AllocationStatus, allAllocations } from "../../ledger/pools/status.js";
+import { type AllocationStatus, allAllocations, findAllocationId } from "../../ledger/pools/status.js";
 import { identityOf, loadAllocation } from "../../ledger/rules/pool-holder.js";
 import { allocate, settleSlice } from "../../ledger/rules/pool-slices.js";
-import { byAbbreviatedId } from "../../ledger/status.js";
 import type { LedgerIdentity } from "../../receipts/allocation.js";
 import type { Receipt } from "../../receipts/receipt.js";
 import { hasValidSeal } from "../../receipts/sealing.js";
@@ -51,7 +50,7 @@ export class Pools {
 
   /** At the pool: a signed allocation again, as after its file was lost. */
   async allocation(id: string): Promise<DescribedReceipt> {
-    const holdId = holdIdOf(await this.#find(id, "pool"));
+    const holdId = holdIdOf(await findAllocationId(this.#ledger, "pool", id));
     return this.#history.receipt(await this.#ledger.read(({ books }) => books.require(slices, holdId).receiptId));
   }
 
@@ -69,7 +68,8 @@ export class Pools {
 
   /** At the holder: once iterated, ends an allocation for good, and yields its receipts and the closing statement. */
   async *close(id: string): AsyncGenerator<Receipt> {
-    for await (const json of handBack(this.#ledger, await this.#find(id, "holder"))) yield JSON.parse(json);
+    const allocationId = await findAllocationId(this.#ledger, "holder", id);
+    for await (const json of handBack(this.#ledger, allocationId)) yield JSON.parse(json);
   }
 
   /** At the pool: checks what `close` gave, charges what was spent, and frees what is neither spent nor held. */
@@ -80,11 +80,6 @@ export class Pools {
 
   list(): Promise<AllocationStatus[]> {
     return allAllocations(this.#ledger);
-  }
-
-  async #find(typed: string, role: AllocationStatus["role"]): Promise<string> {
-    const candidates = (await this.list()).filter((allocation) => allocation.role === role);
-    return byAbbreviatedId(candidates, "alloc", `allocation ${role === "pool" ? "made" : "loaded"} here`, typed).id;
   }
 }
 

@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
-import { LEASE_MS } from "../../../src/core/limits.js";
+import { AGENT_PAGE_SIZE, LEASE_MS } from "../../../src/core/limits.js";
+import { mentioning, rowPages } from "../../../src/ledger/row-pages.js";
+import { holds } from "../../../src/ledger/rows.js";
 import { settleHold } from "../../../src/ledger/rules/adjustments.js";
 import { sweep } from "../../../src/ledger/rules/recovery.js";
-import { allHolds } from "../../../src/ledger/status.js";
+import { allHolds, countUnknownHolds, findHold } from "../../../src/ledger/status.js";
 import { checkAuthoritativeSpend } from "../../../src/receipts/index.js";
 import { completed, setClock, signer, testLedger, USD } from "../../support/ledger.js";
 
@@ -29,6 +31,22 @@ export function recoveryRules(newStore) {
     await books.ledger.commit(settleHold, { holdId, units: 0.2 * USD });
     expect(await books.budget("a")).toMatchObject({ spent: "0.20", held: "0.00" });
     await expect(books.ledger.commit(settleHold, { holdId, units: 0 })).rejects.toThrow(/already closed/);
+  });
+
+  test("several pages of holds are listed, counted and found, whatever their arguments say", async () => {
+    const [books] = await twoProcesses();
+    const request = { parameters: { state: "unknown", agent: "a\\%" } };
+    const ids = await Promise.all(Array.from({ length: 2 * AGENT_PAGE_SIZE }, () => books.hold("a", 1, { request })));
+    const [first, last] = [ids.sort()[0], ids.at(-1)];
+    for (const id of [first, last]) await books.close(id, { kind: "unknown", reason: "lost" });
+    expect((await allHolds(books.ledger)).map(({ id }) => id)).toEqual(ids);
+    expect(await countUnknownHolds(books.ledger)).toBe(2);
+    expect(await findHold(books.ledger, `req-${last.slice(5, 9)}…${last.slice(-12)}`)).toMatchObject({ id: last });
+    await expect(findHold(books.ledger, "hold-")).rejects.toThrow(/More than one/);
+
+    const downward = [];
+    for await (const page of rowPages(books.ledger, holds, mentioning({ agent: "a\\%" }), last)) downward.push(...page);
+    expect(downward.map(({ id }) => id)).toEqual(ids.slice(0, -1).reverse());
   });
 
   test("a silent process's holds become unknown, and a live one's do not", async () => {

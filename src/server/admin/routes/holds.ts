@@ -1,8 +1,7 @@
 import { z } from "zod";
+import { holds } from "../../../ledger/rows.js";
 import { route } from "../route.js";
 import { decimal, note, PAGING, pageById, pageSchema, recorded, text, time, typedMoney } from "../schemas.js";
-
-const UNDRIVEN = "SELECT id FROM holds WHERE lease IS NULL";
 
 const state = z.enum(["open", "unknown"]);
 
@@ -38,9 +37,14 @@ export const holdRoutes = [
     async handle({ state, ...paging }, { project }) {
       const matching = (await project.holds()).filter((hold) => state === undefined || hold.state === state);
       const page = pageById(matching, paging);
-      const undriven = await project.ledger.query<{ id: string }>({ sql: UNDRIVEN, params: [] });
-      const ids = new Set(undriven.map(({ id }) => id));
-      return { ...page, items: page.items.map((hold) => ({ ...hold, can_settle: ids.has(hold.id) })) };
+      const items = await project.ledger.read(({ books }) => {
+        for (const { id } of page.items) books.want(holds, id);
+        return page.items.map((item) => {
+          const hold = books.get(holds, item.id);
+          return { ...item, can_settle: hold !== undefined && hold.owner === undefined };
+        });
+      });
+      return { ...page, items };
     },
   }),
   route({

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { formatAmount } from "../../../core/money.js";
+import { collectRows } from "../../../ledger/row-pages.js";
 import { holds } from "../../../ledger/rows.js";
 import { headOf } from "../../../ledger/rules/log.js";
-import { recoverOrphans } from "../../../ledger/status.js";
+import { countPendingApprovals, recoverOrphans } from "../../../ledger/status.js";
 import { VERSION } from "../../../project/version.js";
 import type { KeyPeriod } from "../../../receipts/rotation.js";
 import { NO_INPUT, route } from "../route.js";
@@ -34,7 +35,7 @@ export const overviewRoutes = [
     async handle(_input, { project, door }) {
       await recoverOrphans(project.ledger);
       const head = await project.ledger.read(headOf);
-      const held = await project.ledger.read(({ books }) => books.select(holds));
+      const held = await collectRows(project.ledger, holds, ({ state, exposure }) => ({ state, exposure }));
       const totalOf = (state: string) => {
         const some = held.filter((hold) => hold.state === state);
         return { count: some.length, amount: formatAmount(some.reduce((sum, { exposure }) => sum + exposure, 0)) };
@@ -47,7 +48,7 @@ export const overviewRoutes = [
         receipts: head.receiptCount,
         open_holds: totalOf("open"),
         unknown_holds: totalOf("unknown"),
-        pending_approvals: (await project.approvals()).length,
+        pending_approvals: await countPendingApprovals(project.ledger),
       };
     },
   }),

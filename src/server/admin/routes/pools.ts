@@ -1,4 +1,7 @@
 import { z } from "zod";
+import { loadedAllocations, slices } from "../../../ledger/pools/rows.js";
+import { newestAllocations } from "../../../ledger/pools/status.js";
+import { countRows } from "../../../ledger/row-pages.js";
 import { route } from "../route.js";
 import { decimal, PAGING, pageById, pageSchema, time } from "../schemas.js";
 
@@ -23,6 +26,10 @@ export const poolRoutes = [
     summary: "The allocations that this ledger has made or loaded, newest first",
     input: z.strictObject(PAGING),
     output: pageSchema(allocation),
-    handle: async (paging, { project }) => pageById(await project.pools.list(), paging, "descending"),
+    async handle(paging, { project: { ledger } }) {
+      const newest = await newestAllocations(ledger, paging.limit + 1, paging.cursor);
+      const total = (await countRows(ledger, slices.name)) + (await countRows(ledger, loadedAllocations.name));
+      return { ...pageById(newest, paging, "descending"), total };
+    },
   }),
 ];

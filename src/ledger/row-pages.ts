@@ -1,0 +1,49 @@
+import { giveWay } from "../core/give-way.js";
+import { AGENT_PAGE_SIZE } from "../core/limits.js";
+import type { Ledger } from "./ledger.js";
+import type { Query, Row, Table } from "./store.js";
+
+export const EVERY_ROW: Query = { sql: "TRUE", params: [] };
+
+/**
+ * The rows that meet an SQL condition, upward by id, or downward from below the id `before`.
+ * Each step looks at few rows, however few match, and calls are admitted between the steps.
+ */
+export async function* rowPages<R extends Row>(
+  ledger: Ledger,
+  { name }: Table<R>,
+  condition = EVERY_ROW,
+  before?: string,
+): AsyncGenerator<R[]> {
+  const onward = before === undefined ? "id > ? ORDER BY id" : "id < ? ORDER BY id DESC";
+  const sql = `SELECT id, CASE WHEN ${condition.sql} THEN doc END AS doc FROM ${name} WHERE ${onward} LIMIT ?`;
+  for (let last = before ?? ""; ; await giveWay()) {
+    const params = [...condition.params, last, AGENT_PAGE_SIZE];
+    const rows = await ledger.query<{ id: string; doc: string | null }>({ sql, params });
+    yield rows.filter(({ doc }) => doc !== null).map(({ doc }): R => JSON.parse(doc as string));
+    if (rows.length < AGENT_PAGE_SIZE) return;
+    last = (rows.at(-1) as Row).id;
+  }
+}
+
+/** Keeps only what `itemOf` makes of each row, and nothing where it gives undefined. */
+export async function collectRows<R extends Row, Item>(
+  ledger: Ledger,
+  table: Table<R>,
+  itemOf: (row: R) => Item | undefined,
+  condition?: Query,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of rowPages(ledger, table, condition))
+    items.push(...page.map(itemOf).filter((item) => item !== undefined));
+  return items;
+}
+
+/** A condition that passes over most rows unparsed. Those that it lets through must still be checked. */
+export function mentioning(members: Record<string, string>): Query {
+  return { sql: "doc LIKE ?", params: [`%${JSON.stringify(members).slice(1, -1).replace(/[\\%]/g, "_")}%`] };
+}
+
+export async function countRows(ledger: Ledger, table: string): Promise<number> {
+  return (await ledger.query<{ n: number }>({ sql: `SELECT COUNT(*) AS n FROM ${table}`, params: [] }))[0]?.n ?? 0;
+}
