@@ -22,11 +22,13 @@ const REFRESH_MS = 2000;
 const PROBE_MS = 5;
 const MEMORY_SAMPLE_MS = 100;
 
-export const history = {
-  title: `requests, commands, library calls and console pages, in a small project and with ${SIZE}`,
+export const history = ({ isOnPostgres = false } = {}) => ({
+  title: `requests, commands, library calls and console pages, in a small project and with ${SIZE}${isOnPostgres ? ", on PostgreSQL" : ""}`,
   async run(settings) {
     const provider = await startInstantProvider({ stream: false });
     const sites = [new Site(SMALL.calls, SMALL.agents, provider.url), new Site(CALLS, AGENT_COUNT, provider.url)];
+    const clusters = isOnPostgres ? [await startPostgres(), await startPostgres()] : [];
+    for (const [at, { url }] of clusters.entries()) await sites[at].moveTo(url);
     for (const site of sites) await site.serve();
     const fills = await Promise.all(sites.map(jobs.placeholdersOf));
     const time = async (heading, listOf) => {
@@ -44,9 +46,9 @@ export const history = {
     await printTimes("Library call", calls, undefined, settings);
     for (const project of projects) await project.close();
     await time("Command, with its start-up", jobs.commands);
-    for (const running of [...sites, provider]) await running.stop();
+    for (const running of [...sites, ...clusters, provider]) await running.stop();
   },
-};
+});
 
 export const historyLoad = {
   title: `the call rate during pages, reports and exports, with ${SIZE}`,

@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MODELS } from "./history.mjs";
 import { workload } from "./load.mjs";
+import { freePort } from "./processes.mjs";
 
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
 
@@ -12,6 +13,7 @@ export async function placeholdersOf(site) {
   const { teams, members, children } = site.cast;
   const [old] = JSON.parse(await site.ask("/admin/v1/export?cursor=2")).items.slice(-1);
   const values = {
+    WORK: JSON.parse(await site.ask("/admin/v1/work")).items[0].id,
     TEAM: teams[0],
     AGENT: members[1],
     SPARE: members.at(-1),
@@ -39,11 +41,13 @@ function adminPaths(text) {
   return text.match(/\S+/g).map((path) => `/admin/v1${path}`);
 }
 
-export function requests(site, fill) {
+export async function requests(site, fill) {
   const paths = `
     /budgets /budgets?search=task-99 /spend /spend?by=session /export /kernel-keys
     /receipts?agent=nobody /receipts?outcome=cancelled /receipts?agent=CHILD&outcome=allow&since=QUARTER
-    /log/checkpoint /log/proofs/ID /log/anchors /payments /rates /work /allocations
+    /log/checkpoint /log/proofs/ID /log/anchors /holds?state=open
+    /payments /payments?agent=AGENT /payments?mismatched=true /payments?status=pending /rates
+    /work /work?agent=dealer /work/WORK /allocations
     /market/listings /market/active /market/reputations /market/reputations?name=AGENT`;
   let delegated = 0;
   const posts = {
@@ -61,9 +65,23 @@ export function requests(site, fill) {
       `POST /admin/v1${path}`,
       () => site.ask(`/admin/v1${path}`, JSON.parse(fill(JSON.stringify(body())))),
     ]),
+    ...(await decisions(site)),
     ["/v1/budget", () => site.ask("/v1/budget", undefined, site.headers)],
     ["POST /v1/chat/completions", () => site.ask("/v1/chat/completions", call, site.headers)],
   ]);
+}
+
+/** Each turn takes the next of those that wait. */
+async function decisions(site) {
+  const jobs = [];
+  for (const [list, action, body] of [
+    ["/holds?state=unknown", "/holds/ID/settle", { amount: "USD 0" }],
+    ["/approvals?", "/approvals/ID/deny", {}],
+  ]) {
+    const { items } = JSON.parse(await site.ask(`/admin/v1${list}`));
+    jobs.push([`POST /admin/v1${action}`, () => site.ask(`/admin/v1${action.replace("ID", items.pop().id)}`, body)]);
+  }
+  return jobs;
 }
 
 export function reports(site, fill) {
@@ -81,8 +99,8 @@ function commandsOf(site, fill, lines) {
 export function commands(site, fill) {
   const lines = `key, status, status --json, token AGENT, topup AGENT --amount $1, freeze SPARE, revoke SPARE, hold list,
     approval list, receipt list, receipt list --agent CHILD --since 30d, receipt list --outcome dropped,
-    receipt explain ID, log checkpoint, log prove ID, price gpt-5, payment list, work list, pool list,
-    market reputation AGENT, doctor, apply`;
+    receipt explain ID, log checkpoint, log prove ID, price gpt-5, payment list, payment list --mismatched, work list,
+    work show WORK, pool list, market list, market reputation, market reputation AGENT, doctor, apply`;
   let edits = 0;
   const applying = (edit) => () => {
     site.writeConfig(edit(site.config, ++edits));
@@ -91,7 +109,7 @@ export function commands(site, fill) {
   return new Map([
     ...commandsOf(site, fill, lines.split(/,\s+/)),
     ...reports(site, fill),
-    ["chio serve, until it answers", async () => (await site.startGateway()).stop],
+    ["chio serve, until it answers", async () => (await site.startGateway(await freePort())).stop],
     ["chio apply, with one agent more", applying((text, count) => `${text}  added-${count}: { budget: USD 1 }\n`)],
   ]);
 }
@@ -103,6 +121,9 @@ export function libraryCalls(project, fill) {
     ["project.holds()", () => project.holds()],
     ["(await project.agent(name)).budget()", async () => (await project.agent(agent)).budget()],
     ["project.history.receipts({ agent })", () => project.history.receipts({ agent, limit: 50 })],
+    ["project.approvals()", () => project.approvals()],
+    ["project.pools.list()", () => project.pools.list()],
+    ["project.payments.list()", () => project.payments.list()],
     ["project.reports.spend()", () => project.reports.spend()],
     ["project.reports.forecasts()", () => project.reports.forecasts()],
     ["project.log.prove(id)", () => project.log.prove(id)],

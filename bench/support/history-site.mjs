@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { request } from "undici";
 import { castOf, copyOfHistory, historyConfig } from "./history.mjs";
+import { addDealings, dealingsAmong, withDealings } from "./history-dealings.mjs";
 import { CLEAN_ENV, freePort, startServer } from "./processes.mjs";
 
 const CLI = fileURLToPath(new URL("../../dist/command/chio.cjs", import.meta.url));
@@ -17,6 +18,7 @@ export class Site {
   constructor(calls, agentCount, providerUrl) {
     this.folder = copyOfHistory(calls, agentCount);
     this.cast = castOf(agentCount);
+    this.dealings = dealingsAmong(calls);
     this.config = historyConfig(agentCount, providerUrl);
     this.writeConfig(this.config);
   }
@@ -25,8 +27,13 @@ export class Site {
     writeFileSync(join(this.folder, "chio.yaml"), text);
   }
 
-  async startGateway() {
-    const port = await freePort();
+  async moveTo(postgresUrl) {
+    await this.chio(["store", "copy", postgresUrl]);
+    this.config = `store: ${postgresUrl}\n${this.config}`;
+    this.writeConfig(this.config);
+  }
+
+  async startGateway(port) {
     const args = [CLI, "serve", "--listen", `127.0.0.1:${port}`, "--project", this.folder];
     const gateway = await startServer(process.execPath, args, port);
     await (await request(`${gateway.url}/healthz`)).body.dump();
@@ -34,11 +41,16 @@ export class Site {
   }
 
   async serve() {
+    const answerTo = async (line) => (await this.chio(line.split(" "))).trim();
+    const port = await freePort();
+    const keys = { kernelKey: await answerTo("key"), buyerKey: await answerTo("market key") };
+    this.config = withDealings(this.config, this.dealings, { url: `http://127.0.0.1:${port}`, ...keys });
+    this.writeConfig(this.config);
     await this.chio(["apply"]);
-    Object.assign(this, await this.startGateway());
-    const tokenOf = async (holder) => (await this.chio(["token", holder])).trim();
-    this.controlToken = await tokenOf("--control");
-    this.headers = { authorization: `Bearer ${await tokenOf(this.cast.members[0])}` };
+    Object.assign(this, await this.startGateway(port));
+    await addDealings(this.folder, this.dealings);
+    this.controlToken = await answerTo("token --control");
+    this.headers = { authorization: `Bearer ${await answerTo(`token ${this.cast.members[0]}`)}` };
   }
 
   /** A request as the operator. One with a body is a POST. */
