@@ -7,6 +7,7 @@ import { forge } from "../evidence/support.js";
 import { chio, spawnChio } from "../support/cli.js";
 import { temporaryFolder } from "../support/folders.js";
 import { chat, startTestGateway } from "../support/gateway.js";
+import { signer } from "../support/ledger.js";
 
 const ITEMS = [{ id: 'a"}{', nested: { list: [1, {}] } }, { id: "é\\" }];
 const LINES = ITEMS.map((item) => JSON.stringify(item));
@@ -63,4 +64,16 @@ test("a failed check still exits with 1 when the reader of its output has left",
   const { child, exited } = spawnChio(temporaryFolder(), args, { input: "{}\n".repeat(10_000) });
   child.stdout.destroy();
   expect((await exited).code).toBe(1);
+});
+
+test.each([
+  ["```json\n{}\n```\n", "log verify saved", "NotAProofBundle: saved:1 is not valid JSON"],
+  ["", "log verify saved", "NotAProofBundle: saved is empty"],
+  ["\r\n", "receipt verify - --keys saved", "saved holds no key"],
+])("the file %j is refused with its cause by chio %s", async (content, command, cause) => {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, "saved"), content);
+  const key = command.startsWith("log") ? ["--key", signer.publicKey] : [];
+  const { code, stdout, stderr } = await chio(folder, [...command.split(" "), ...key]);
+  expect([code > 0, stdout + stderr]).toEqual([true, expect.stringContaining(cause)]);
 });

@@ -187,6 +187,7 @@ test("the pool frees nothing unless the named ledger's receipts prove its statem
     [[], /does not end with a closing statement/],
     [[loading, charge], /cut short/],
     [[charge, statement], /does not start as/],
+    [[{ ...loading, timestamp: 1 }, charge, statement], /has been changed/],
     [[loading, statement], /1 receipts are not the 2/],
     [[loading, charge, charge, statement], /3 receipts are not the 2/],
     [[loading, charge, statement, charge], /something follows/],

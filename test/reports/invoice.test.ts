@@ -127,6 +127,8 @@ describe("an invoice file", () => {
     ["date,cost\n2027-02-30,1", "is not a date"],
     ["date,model,input_tokens\n2027-01-02,m,1", "--amount-column"],
     ['{"data": [{"start_time": 1', "not valid JSON"],
+    ['```json\r\n{"data": []}\r\n```', "remove the first line"],
+    ['// March\n[\n  {"data": []}]', "remove the first line"],
     ["date,cost\n", "no rows"],
     ['{"start_time": {"toString": 1}, "results": []}', "is not a date"],
     ["date,model,cost\n2027-01-02,m,n/a", "line 2 names an item but has no amount"],

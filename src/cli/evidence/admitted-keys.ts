@@ -17,6 +17,7 @@ export async function admittedKeysOf({ key = [], keys: file }: KeyOptions): Prom
     admitted.push(periodOf(text, `${file}, line ${line}`));
   }
   if (admitted.length > 0) return admitted;
+  if (file !== undefined) throw new UsageError(`${file} holds no key. Fill it with chio key list --json.`);
   throw new UsageError("Give --key with what chio key prints, or --keys with a file from chio key list --json.");
 }
 

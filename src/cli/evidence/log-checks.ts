@@ -16,9 +16,13 @@ import { readReceiptTexts } from "../receipt-file.js";
 
 export async function verifyBundle(file: string, { key, rpc }: { key: string; rpc?: string }): Promise<void> {
   const trusted = parsePublicKey(key, "--key");
-  const [first, another] = await documentsIn(file);
+  const documents = await documentsIn(file);
+  const [first, another] = documents;
+  const unreadable = documents.find(({ value }) => value === undefined);
+  if (unreadable) return fail(`NotAProofBundle: ${unreadable.place} is not valid JSON`);
+  if (!first) return fail(`NotAProofBundle: ${file} is empty`);
   if (another) throw new UsageError(`${file} holds more than one document. Give one proof bundle.`);
-  const check = verifyProofBundle(first?.value, trusted);
+  const check = verifyProofBundle(first.value, trusted);
   if (!check.ok) {
     const isDisplay = check.reason === "AttestationIsNotProof";
     return fail(
@@ -29,7 +33,7 @@ export async function verifyBundle(file: string, { key, rpc }: { key: string; rp
   await print(printable(`${shortIdOf(receipt)} is among the ${checkpoint.size} receipts of ${checkpoint.origin}.`));
   if (rpc === undefined) return anchor && print("Its anchor was not checked. Give --rpc to ask the chain.");
   if (!anchor) return fail("AnchorMissing: the bundle cites no transaction. Ask for: chio log prove ID --anchored");
-  await verifyAnchor(anchor, String(memberAt(first?.value, "checkpoint")), rpc);
+  await verifyAnchor(anchor, String(memberAt(first.value, "checkpoint")), rpc);
 }
 
 async function verifyAnchor(anchor: ChainAnchor, note: string, rpc: string): Promise<void> {

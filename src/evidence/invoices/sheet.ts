@@ -59,6 +59,9 @@ export function readSheet(bytes: Buffer, names: ColumnNames): Sheet {
   const text = new TextDecoder().decode(bytes).trim();
   if (text === "") throw new UsageError("it is empty");
   if (/^(\[\s*)?\{/.test(text)) return readPages(text);
+  if (/^(```|\/\/|#)[^\r\n]*[\r\n]\s*(\[\s*)?\{/.test(text)) {
+    throw new UsageError("JSON can have no comment or ``` line before it; remove the first line");
+  }
   checkLines(text);
   return readTable(bytes, names);
 }

@@ -15,6 +15,7 @@ export function generateKeyPair(): KeyPair {
 
 export function signerOf(privateKey: string): Signer {
   const seed = String(privateKey).trim();
-  if (!/^[\da-f]{64}$/i.test(seed)) throw new UsageError("privateKey must be 64 hex digits.");
+  if (!/^[\da-f]{64}$/i.test(seed))
+    throw new UsageError("The private key must be 64 hex digits, as chio partner keygen writes it.");
   return plainSigner(seed);
 }

@@ -60,7 +60,8 @@ export async function checkHandedBack(
 
 /** The first record is the receipt of the loading. The terms that count are the pool's own. */
 async function allocationNamedBy(ledger: Ledger, record: unknown): Promise<Allocation> {
-  const event = hasValidSeal(record) ? record.metadata?.ledger_event : undefined;
+  if (!hasValidSeal(record)) throw rejection("its first record is no receipt, or has been changed");
+  const event = record.metadata?.ledger_event;
   const id = event?.type === "allocation_loaded" ? event.allocation?.id : undefined;
   if (typeof id !== "string") throw rejection("it does not start as the output of chio pool close does");
   const slice = await ledger.read(({ books }) => books.get(slices, holdIdOf(id)));
