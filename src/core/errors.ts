@@ -11,3 +11,8 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+/** An error that `codeOf` can read, and that quotes nothing. */
+export function errorWith(code: string): Error {
+  return Object.assign(new Error(code), { code });
+}

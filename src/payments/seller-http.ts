@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Agent, type Dispatcher } from "undici";
-import { codeOf } from "../core/errors.js";
+import { codeOf, errorWith } from "../core/errors.js";
 import { MAX_PURCHASE_BYTES, PROVIDER_CONNECT_MS } from "../core/limits.js";
 
 export interface SellerRequest {
@@ -42,14 +42,14 @@ export class SellerHttp {
       };
       const handler: Dispatcher.DispatchHandler = {
         onRequestStart(controller) {
-          timer ??= setTimeout(() => controller.abort(failure("TIMEOUT")), timeoutMs);
+          timer ??= setTimeout(() => controller.abort(errorWith("TIMEOUT")), timeoutMs);
         },
         onResponseStart(_controller, status, headers) {
           head = { status, headers };
         },
         onResponseData(controller, chunk) {
           size += chunk.length;
-          if (size > MAX_PURCHASE_BYTES) controller.abort(failure("REPLY_TOO_LARGE"));
+          if (size > MAX_PURCHASE_BYTES) controller.abort(errorWith("REPLY_TOO_LARGE"));
           else chunks.push(chunk);
         },
         onResponseEnd: () => end({ kind: "answered", ...head, body: Buffer.concat(chunks) }),
@@ -69,8 +69,4 @@ export class SellerHttp {
   close(): Promise<void> {
     return this.#agent.destroy();
   }
-}
-
-function failure(code: string): Error {
-  return Object.assign(new Error(code), { code });
 }

@@ -46,7 +46,7 @@ export async function httpToolServer(moreTools = {}) {
     response.setHeader("connection", "close");
     if (parsedBody?.method === "tools/call") {
       state.calls.push({ headers, url: request.url });
-      if (state.intercept) return state.intercept(response);
+      if (state.intercept) return state.intercept(response, parsedBody);
     }
     const answer = await handler.fetch(new Request("http://localhost/", { method, headers }), { parsedBody });
     response.writeHead(answer.status, Object.fromEntries(answer.headers));

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { Client, type Implementation, type Progress, type Tool, type Transport } from "@modelcontextprotocol/client";
+import { errorWith } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
 import { MAX_TOOL_LOG_LENGTH, TOOL_PROBE_MS, TOOL_START_MS } from "../../core/limits.js";
 import { toMoney } from "../../core/money.js";
@@ -154,7 +155,7 @@ export class Connection {
     } catch (error) {
       const log = this.#startLog?.trim().split("\n").map(printable).join("\n  ");
       const code = launchFailureIn(log);
-      if (code) throw Object.assign(new Error(code), { code });
+      if (code) throw errorWith(code);
       if (log) console.error(`chio: the tool server ${this.#access.name} did not start:\n  ${log}`);
       throw error;
     } finally {

@@ -9,6 +9,7 @@ import { Agent, fetch, type RequestInit } from "undici";
 import { MAX_REPLY_BYTES, PROVIDER_CONNECT_MS } from "../../core/limits.js";
 import { partnerFetch } from "../../grants/partners/client.js";
 import type { McpAccess } from "../settings.js";
+import { withinLimits } from "./reply-limits.js";
 
 /** Marks the error that stands in for an answer which never came. */
 export const LOST_REPLY = "chio/lost-reply";
@@ -44,13 +45,9 @@ export class HttpTransport extends StreamableHTTPClientTransport {
 
   constructor(url: string, { headers, seller }: Pick<McpAccess, "headers" | "seller">) {
     // Each call has its own time-out, which Node's fetch would cut to five minutes.
-    const dispatcher = new Agent({
-      connect: { timeout: PROVIDER_CONNECT_MS },
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      maxResponseSize: MAX_REPLY_BYTES,
-    });
-    const send = (target: string | URL, init: RequestInit) => fetch(target, { ...init, dispatcher });
+    const dispatcher = new Agent({ connect: { timeout: PROVIDER_CONNECT_MS }, headersTimeout: 0, bodyTimeout: 0 });
+    const send = async (target: string | URL, init: RequestInit) =>
+      withinLimits((await fetch(target, { ...init, dispatcher })) as Response);
     const plain = send as unknown as FetchLike;
     super(new URL(url), { requestInit: { headers }, fetch: seller ? partnerFetch(seller, plain) : plain });
     this.#agent = dispatcher;
