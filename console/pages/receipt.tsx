@@ -67,7 +67,8 @@ export function ReceiptPage({ id }: { id: string }) {
 }
 
 function Adjust({ detail: { id, receipt, held, hold_state, charged, charged_now, resource } }: Shown) {
-  const authority = receipt.metadata?.budget_authority;
+  const { budget_authority: authority, ledger_event: event } = receipt.metadata ?? {};
+  if (event?.type === "top_up" && Number(event.granted_units) > 0) return <LowerTopUp id={id} />;
   if (!authority || !held || hold_state === "open") return null;
   if (hold_state === "unknown") return <Settle hold={{ id: authority.hold_id, amount: held, resource }} isPrimary />;
   if (authority.terminal?.disposition !== "reconciled" && charged_now === undefined) return null;
@@ -83,6 +84,21 @@ function Adjust({ detail: { id, receipt, held, hold_state, charged, charged_now,
         record gives the difference.
       </p>
       <Field name="amount" label="Right cost" kind="money" />
+      <NoteField />
+    </Action>
+  );
+}
+
+function LowerTopUp({ id }: { id: string }) {
+  return (
+    <Action
+      label="Lower the top-up"
+      title="What should this top-up have been?"
+      done="Lowered the top-up"
+      run={({ amount, note }) => post(`/receipts/${id}/correct`, { amount: typedMoney(amount), note })}
+    >
+      <p>The difference comes off the limit, in a second signed record. What has been spent stays spent.</p>
+      <Field name="amount" label="Right amount" kind="money" />
       <NoteField />
     </Action>
   );

@@ -161,7 +161,7 @@ export interface Hold {
 
 export const holds = defineTable<Hold>("holds", { lease: (hold) => hold.owner ?? null }, { isHot: true });
 
-/** What a closed call now costs, where that differs from its own receipt. */
+/** What a closed call now costs, where that differs from its own receipt. Under a top-up's receipt id, what that now adds. */
 export interface Charge extends Pick<Hold, "id" | "agent" | "atMs" | "budgets" | "exposure" | "requestKey"> {
   cost: number;
   /** The receipt that recorded the other side's own report. Until there is one, a late report corrects the cost. */

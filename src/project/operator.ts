@@ -6,7 +6,7 @@ import { newBearerKey } from "../kernel/bearer-keys.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Operation } from "../ledger/operation.js";
 import type { Key } from "../ledger/rows.js";
-import { correctCharge, settleHold, topUp } from "../ledger/rules/adjustments.js";
+import { correctCharge, correctTopUp, settleHold, topUp } from "../ledger/rules/adjustments.js";
 import { activeAgent, issueKey, revoke, revokeTokens, setFrozen } from "../ledger/rules/agents.js";
 import { decideApproval } from "../ledger/rules/approvals.js";
 import { issuePartnerToken } from "../ledger/rules/partners.js";
@@ -64,10 +64,12 @@ export class Operator {
     return this.#record(settleHold, { holdId: hold.id, ...adjustment });
   }
 
-  /** Says what a finished call should have cost. Its own receipt stays as it was signed. */
+  /** Says what a finished call should have cost, or lowers a top-up. Its own receipt stays as it was signed. */
   async correct(receiptId: string, amount: string, note?: string): Promise<DescribedReceipt> {
     const adjustment = adjustmentOf(amount, note);
-    const { metadata } = await this.history.receipt(receiptId);
+    const receipt = await this.history.receipt(receiptId);
+    const { metadata } = receipt;
+    if (metadata?.ledger_event?.type === "top_up") return this.#record(correctTopUp, { receipt, ...adjustment });
     const holdId = metadata?.budget_authority?.hold_id ?? metadata?.ledger_event?.hold_id;
     if (holdId === undefined) throw new UsageError("Only a call that was dispatched has a charge to correct.");
     return this.#record(correctCharge, { holdId, ...adjustment });

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { SeedSigner } from "../../src/core/signer.js";
 import { Repeats } from "../../src/evidence/audit/repeats.js";
 import { checkpointNow } from "../../src/evidence/log/checkpoints.js";
-import { correctCharge, settleHold, topUp } from "../../src/ledger/rules/adjustments.js";
+import { correctCharge, correctTopUp, settleHold, topUp } from "../../src/ledger/rules/adjustments.js";
 import { BOUNDARIES } from "../../src/receipts/index.js";
 import { simulate } from "../simulation/simulate.js";
 import { completed, newSqliteStore, setClock, signer, testLedger, USD } from "../support/ledger.js";
@@ -189,6 +189,7 @@ const step = fc.record({
     "settle",
     "correct",
     "topUp",
+    "takeBack",
     "apply",
     "jump",
   ),
@@ -202,11 +203,11 @@ test("any honest ledger passes, through changes of limit, period, zone, parent a
   const play = async (first, steps) => {
     setClock("2027-03-30T22:10:00Z");
     const books = await testLedger(await newSqliteStore(), first);
-    const [open, ended] = [[], []];
+    const [open, ended, topUps] = [[], [], []];
     const take = async (...call) => open.push(...[(await books.ask(...call)).nonce?.reserved_hold_id].filter(Boolean));
     const end = (holdId, outcome) => holdId && ended.push(holdId) && books.close(holdId, outcome);
     const refusable = (operation, input) =>
-      books.ledger.commit(operation, input).catch((error) => expect(error.name).toBe("UsageError"));
+      books.ledger.commit(operation, input).catch((error) => void expect(error.name).toBe("UsageError"));
     for (const { action, agent, units, hours, config } of steps) {
       const holdId = ended[units % ended.length] ?? "none";
       if (action === "hold" || action === "reserve") await take(agent, units, { isUndriven: action === "reserve" });
@@ -214,7 +215,9 @@ test("any honest ledger passes, through changes of limit, period, zone, parent a
       if (action === "lose") await end(open.shift(), { kind: "unknown", reason: "lost" });
       if (action === "settle") await refusable(settleHold, { holdId, units: units % 20 });
       if (action === "correct") await refusable(correctCharge, { holdId, units });
-      if (action === "topUp") await refusable(topUp, { agent, units });
+      if (action === "topUp") topUps.push(await refusable(topUp, { agent, units }));
+      const added = action === "takeBack" && topUps[units % topUps.length]?.json;
+      if (added) await refusable(correctTopUp, { receipt: JSON.parse(added), units: units % 20 });
       if (action === "apply") await books.apply(config);
       if (action === "jump") setClock(Date.now() + hours * HOUR_MS);
     }
@@ -228,6 +231,17 @@ test("any honest ledger passes, through changes of limit, period, zone, parent a
     endOnFailure: true,
   });
 }, 600_000);
+
+test("a ledger passes whose top-up was taken back after it had been spent", async () => {
+  const books = await testLedger(await newSqliteStore(), { a: { limit: 10 } });
+  const { json } = await books.ledger.commit(topUp, { agent: "a", units: 90 });
+  const holdId = await books.hold("a", 80);
+  await books.ledger.commit(correctTopUp, { receipt: JSON.parse(json), units: 5 });
+  await books.close(holdId, completed(80));
+  const result = await auditLines(await exportOf(books.ledger), (await checkpointNow(books.ledger)).note);
+  expect(result.findings).toEqual([]);
+  expect(result.budgets).toMatchObject([{ name: "a", limit: 15, spent: 80 }]);
+});
 
 test("the simulation's ledgers pass, with their crashes, late results and delegations", async () => {
   for (let seed = 1; seed <= Number(process.env.SEEDS ?? 6); seed++) {

@@ -6,7 +6,7 @@ import { LEASE_MS } from "../../src/core/limits.js";
 import { toMoney } from "../../src/core/money.js";
 import { APPROVAL_CONSTRAINT } from "../../src/grants/approval.js";
 import { Hangup } from "../../src/kernel/call.js";
-import { settleHold, topUp } from "../../src/ledger/rules/adjustments.js";
+import { correctTopUp, settleHold, topUp } from "../../src/ledger/rules/adjustments.js";
 import { setFrozen } from "../../src/ledger/rules/agents.js";
 import { decideApproval } from "../../src/ledger/rules/approvals.js";
 import { delegate } from "../../src/ledger/rules/delegation.js";
@@ -58,7 +58,10 @@ function serve(run, request, holdId, billed) {
     const isRepeat = request.requestId && [...served.values()].some((earlier) => earlier.request === request);
     assert(!isRepeat && !served.has(holdId), "dispatched twice");
     served.set(holdId, { request, billed, withinHold: Math.min(billed, request.units) });
-    const granted = model.topUps.reduce((sum, { budgets, units }) => sum + (budgets[0] === "root" ? units : 0), 0);
+    const granted = model.topUps.reduce(
+      (sum, { budgets, units }) => sum + (budgets[0] === "root" ? Math.max(0, units) : 0),
+      0,
+    );
     const total = [...served.values()].reduce((sum, { withinHold }) => sum + withinHold, 0);
     assert(total <= rootLimit + granted, "the provider served more than the budget");
   });
@@ -147,8 +150,10 @@ async function decide(run, process) {
   if (!parked.isCallerRun) await callModel(run, process, parked);
 }
 
-function raiseLimit({ world: { dice } }, { ledger }) {
-  return ledger.commit(topUp, { agent: dice.pick(["root", "team", "a"]), units: 1 + dice.below(60) });
+async function raiseLimit({ world: { dice } }, { ledger }) {
+  const units = 1 + dice.below(60);
+  const { json } = await ledger.commit(topUp, { agent: dice.pick(["root", "team", "a"]), units });
+  if (dice.percent(25)) await ledger.commit(correctTopUp, { receipt: JSON.parse(json), units: dice.below(units) });
 }
 
 async function freezeBriefly({ world }, { ledger }) {

@@ -135,6 +135,12 @@ export class Model {
     return [["observed", call.agent, units]];
   }
 
+  correctTopUp({ receipt, units }) {
+    const { budgets, counted_at, granted_units } = receipt.metadata.ledger_event;
+    this.topUps.push({ budgets: [budgets[0].name], atMs: counted_at * 1000, units: units - granted_units });
+    return [["observed", budgets[0].name, 0]];
+  }
+
   topUp({ agent, units }, { nowMs }) {
     this.topUps.push({ budgets: [agent], atMs: nowMs, units });
     return [["observed", agent, 0]];

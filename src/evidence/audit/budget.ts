@@ -47,7 +47,8 @@ export class Budget {
   #endedByMs = 0;
   #latestSlotMs = -1;
   #hasChangedPeriod = false;
-  readonly #unheld: { position: number; atMs: number; units: number }[] = [];
+  /** What can take a window past its limit with no call admitted: a cost that no hold covered, or a top-up taken back. */
+  readonly #setbacks: { position: number; atMs: number; units: number }[] = [];
 
   setTerms(terms: BudgetTerms, position: number, atMs: number): void {
     const before = this.#terms.at(-1)?.terms ?? terms;
@@ -94,18 +95,21 @@ export class Budget {
     const slot = this.#slotAt(atMs);
     add(slot, amounts, unheld);
     for (const account of this.#accountsAt(atMs)) add(account, amounts, unheld);
-    if (unheld > 0) this.#unheld.push({ position, atMs, units: unheld });
+    const units = unheld + Math.max(0, -amounts.granted);
+    if (units > 0) this.#setbacks.push({ position, atMs, units });
   }
 
   /**
    * How far the kernel let a window past its limit. When the newest hold was taken, it and all before it had
-   * to fit the limit of that moment. Since then each can only have shrunk, but for costs learned of afterwards.
+   * to fit the limit of that moment. Since then each can only have shrunk, but for later setbacks.
    */
   excessIn(account: Account): number {
     const { spent, held, granted, admittedUnder = Number.POSITIVE_INFINITY } = account;
     const excess = spent + held - admittedUnder - granted;
     if (excess <= 0) return 0;
-    const since = this.#unheld.filter(({ position, atMs }) => position > account.heldAfter && contains(account, atMs));
+    const since = this.#setbacks.filter(
+      ({ position, atMs }) => position > account.heldAfter && contains(account, atMs),
+    );
     return Math.max(0, excess - since.reduce((sum, { units }) => sum + units, 0));
   }
 

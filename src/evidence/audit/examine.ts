@@ -122,12 +122,12 @@ function isWellFormed({ shortId, agent, timestamp, hold, event, charged = 0 }: F
     return false;
   if (!event) return true;
   const { spent_units = 0, held_units = 0, released_units = 0, granted_units = 0, terms = [] } = event;
-  const amounts = [held_units, released_units, granted_units];
+  const amounts = [held_units, released_units];
   const isPlaced = areWindows(event.budgets) && isCount(event.counted_at);
   return (
-    Number.isSafeInteger(spent_units) &&
+    [spent_units, granted_units].every(Number.isSafeInteger) &&
     amounts.every(isCount) &&
-    (isPlaced || ![spent_units, ...amounts].some(Boolean)) &&
+    (isPlaced || ![spent_units, granted_units, ...amounts].some(Boolean)) &&
     Array.isArray(terms) &&
     terms.every(
       (it) => typeof it?.name === "string" && isCount(it.limit_units) && areNames([it.parent, it.per, it.timezone]),

@@ -2,7 +2,7 @@ import { UsageError } from "../../core/errors.js";
 import { MAX_AMOUNT_UNITS } from "../../core/limits.js";
 import { formatMoney } from "../../core/money.js";
 import type { LedgerEvent } from "../../receipts/metadata.js";
-import type { Receipt } from "../../receipts/receipt.js";
+import { type Receipt, shortIdOf } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation } from "../operation.js";
 import { slices } from "../pools/rows.js";
@@ -95,6 +95,28 @@ export const topUp: Operation<Adjustment & { agent: string }, SealedReceipt> = {
     );
     const counted_at = secondsOf(context.nowMs);
     return recordEvent(context, { type: "top_up", summary, budgets, counted_at, granted_units: units }, account.agent);
+  },
+};
+
+/** An operator takes back all or part of a top-up, from the window that it was added to. What was spent stays spent. */
+export const correctTopUp: Operation<Adjustment & { receipt: Receipt }, SealedReceipt> = {
+  name: "correctTopUp",
+  decide(context, { receipt, units, note }) {
+    const { books } = context;
+    const { budgets = [], counted_at = 0, granted_units: added = 0 } = receipt.metadata?.ledger_event ?? {};
+    const [id, agent] = [shortIdOf(receipt), budgets[0]?.name];
+    if (!agent || added <= 0) throw new UsageError("That is a correction. Name the top-up's own receipt.");
+    const before = books.get(charges, id)?.cost ?? added;
+    if (units >= before) {
+      throw new UsageError(`That top-up is ${formatMoney(before)}, and can only be lowered. To add more: chio topup`);
+    }
+    const corrected: Charge = { id, agent, atMs: counted_at * 1000, budgets, exposure: added, cost: units };
+    books.put(charges, corrected);
+    post(context, corrected, { granted: units - before });
+    const change = `from ${formatMoney(before)} to ${formatMoney(units)}`;
+    const summary = withNote(`the operator lowered the top-up ${id} of ${agent} ${change}`, note);
+    const event = { type: "top_up", summary, budgets, counted_at, granted_units: units - before } as const;
+    return recordEvent(context, event, books.require(agents, agent));
   },
 };
 

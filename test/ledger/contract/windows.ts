@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { topUp } from "../../../src/ledger/rules/adjustments.js";
+import { correctTopUp, topUp } from "../../../src/ledger/rules/adjustments.js";
 import { completed, setClock, testLedger, USD } from "../../support/ledger.js";
 
 export function windowRules(newStore) {
@@ -61,6 +61,23 @@ export function windowRules(newStore) {
     await books.spend("a", 2 * USD);
     setClock("2027-03-02T10:00:00Z");
     expect(await books.budget("a")).toMatchObject({ limit: "1.00", spent: "0.00" });
+  });
+
+  test("a top-up can be lowered, never below zero, and only in its own window", async () => {
+    const books = await open("2027-03-01T10:00:00Z", { a: { limit: USD, per: "day" } });
+    const added = await books.ledger.commit(topUp, { agent: "a", units: 5000 * USD });
+    const lower = (units, { json } = added) => books.ledger.commit(correctTopUp, { receipt: JSON.parse(json), units });
+    const correction = await lower(50 * USD);
+    await expect(lower(50 * USD)).rejects.toThrow("is USD 50.00, and can only be lowered");
+    await expect(lower(0, correction)).rejects.toThrow("the top-up's own receipt");
+    expect(await books.budget("a")).toMatchObject({ limit: "51.00", topped_up: "50.00" });
+    expect((await books.ask("a", 52 * USD)).refusal.code).toBe("budget");
+
+    setClock("2027-03-02T10:00:00Z");
+    await lower(0);
+    expect((await books.budget("a")).limit).toBe("1.00");
+    await books.apply({ a: { limit: USD, per: "month" } });
+    expect((await books.budget("a")).limit).toBe("1.00");
   });
 
   test("only an explicit apply goes back to a superseded policy, and a stale quote is not used", async () => {

@@ -73,7 +73,7 @@ export const receiptRoutes = [
     id: "correct",
     method: "POST",
     path: "/receipts/{id}/correct",
-    summary: "Say what a finished call should have cost",
+    summary: "Say what a finished call should have cost, or lower a top-up",
     input: z.strictObject({ id, amount: typedMoney, note }),
     output: recorded,
     handle: async ({ id, amount, note }, { project }) => ({ receipt: await project.correct(id, amount, note) }),
