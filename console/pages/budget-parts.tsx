@@ -1,3 +1,4 @@
+import { isFinishedRun } from "../../src/core/runs.js";
 import type { Budget } from "../../src/server/admin/routes/budgets.js";
 import { Badge, Money, Time } from "../kit.js";
 
@@ -6,7 +7,8 @@ export const BUDGET_LEGEND = { spent: "Spent", held: "Held", free: "Free" };
 const LOW_SHARE = 0.2;
 
 /** Says nothing of a budget that is in good health. */
-export function BudgetState({ budget: { state, spent, limit } }: { budget: Budget }) {
+export function BudgetState({ budget: { name, state, spent, limit } }: { budget: Budget }) {
+  if (isFinishedRun({ name, state })) return <Badge>Finished</Badge>;
   if (state === "revoked") return <Badge tone="bad">Revoked</Badge>;
   if (state === "frozen") return <Badge tone="info">Frozen</Badge>;
   if (state === "expired") return <Badge>Expired</Badge>;

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Project } from "../project/project.js";
+import { showTimesIn } from "./times.js";
 
 export function projectDirectory(command: Command): string {
   return command.optsWithGlobals().project;
@@ -11,6 +12,7 @@ export async function withProject(command: Command, action: (project: Project) =
   const project = await Project.open(projectDirectory(command), { role: "operator" });
   try {
     if (command.name() !== "apply") warnOfConfig(project);
+    showTimesIn(project.timezone);
     await action(project);
   } finally {
     await project.close();

@@ -56,6 +56,8 @@ export class Project extends Operator {
   readonly ledger: Ledger;
   /** @internal */
   file: ConfigFile;
+  /** @internal */
+  readonly timezone: string;
   readonly #store: string;
   /** The hash of the policy in the file, or what is wrong with it. */
   #inFile: string | UsageError;
@@ -74,6 +76,8 @@ export class Project extends Operator {
     this.log = new ReceiptLog(ledger, this);
     this.alerts = new Alerts(ledger, () => this.file);
     this.file = file;
+    // While the file has a mistake, the summary can be one from 0.1.0, which names no zone.
+    this.timezone = summary.offsets?.zone ?? "UTC";
     this.#store = resolveStore(file.directory, summary.store);
     this.#inFile = mistake ?? summary.policyHash;
     this.#policyHash = head?.policyHash;

@@ -109,3 +109,19 @@ test("the CSV names a refused call's resource, and an agent's text cannot become
   const { stdout } = await chio(gateway.folder, ["receipt", "export", "--format", "csv"]);
   expect(stdout.trimEnd().split("\n").at(-1)).toMatch(/,fixer,\/models\/flat,deny,prevent,USD,0.00,,2.56,'=1\+1,/);
 });
+
+test("tables show times on the project's clocks, and CSV in UTC", async () => {
+  const folder = writeConfig({ timezone: "Asia/Kathmandu", agents: { team: { budget: "USD 2", per: "month" } } });
+  const shown = async (line) => (await chio(folder, line.split(" "))).stdout;
+  expect(await shown("status")).toContain("-01T00:00:00+05:45");
+  expect(await shown("receipt list")).toMatch(/:\d\d\+05:45 /);
+  expect(await shown("receipt export --format csv")).toMatch(/:\d\dZ,/);
+});
+
+test("a mistaken top-up is lowered by its receipt", async () => {
+  const folder = await usedFolder();
+  const { stdout } = await chio(folder, ["topup", "team", "--amount", "USD 5000"]);
+  const [id] = /rcpt-[\da-f-]+/.exec(stdout);
+  expect((await chio(folder, ["correct", id, "--amount", "USD 50"])).stdout).toContain("from USD 5000.00 to USD 50.00");
+  expect((await chio(folder, ["status"])).stdout).toMatch(/team +52.00/);
+});

@@ -118,7 +118,7 @@ test("docs/library.md has every export, and every member of a project and of an 
 
   const membersOf = (it) =>
     it === Object.prototype ? [] : [...Object.getOwnPropertyNames(it), ...membersOf(Object.getPrototypeOf(it))];
-  const internal = ["applyFile", "constructor", "ledger", "file", "runtime"];
+  const internal = ["applyFile", "constructor", "ledger", "file", "runtime", "timezone"];
   const project = await openTestProject(writeConfig({ agents: { fixer: { budget: "USD 1" } } }));
   const members = [project, await project.agent("fixer")].flatMap(membersOf);
   expect(lacking(members, [...documented, ...internal])).toEqual([]);

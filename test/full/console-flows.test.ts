@@ -35,6 +35,16 @@ test("a top-up by keyboard alone, with a mistake on the way, leads to its signed
 
   await page.getByRole("link", { name: "Signed record" }).click();
   await shown(page.locator("main")).toMatch(/added USD 1\.50 to fixer.*Observed: observed after the effect/s);
+  await confirm(page, "Lower the top-up", { "Right amount": "0.15" });
+  expect((await budgetOf(gateway.project)).limit).toBe("2.15");
+});
+
+test("the agent of a run that has ended shows as finished", async () => {
+  const gateway = await startBusyGateway();
+  const { name } = await gateway.project.delegate("fixer", { name: "run-0123abcd", budget: "USD 1" });
+  await gateway.project.revoke(name);
+  const page = await openConsole(gateway);
+  await shown(page.getByRole("row", { name: /run-0123abcd/ })).toContain("Finished");
 });
 
 test("freezing, revoking and a new key each decide the next call", async () => {

@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import type { AlertStatus } from "../../project/evidence/alerts.js";
 import { type Column, print, printList } from "../output.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const COLUMNS: Column<AlertStatus>[] = [
   { heading: "TYPE", cell: ({ type }) => type },
   { heading: "ATTEMPTS", cell: ({ attempts }) => String(attempts) },
-  { heading: "NEXT", cell: ({ next_attempt_at }) => next_attempt_at },
+  { heading: "NEXT", cell: ({ next_attempt_at }) => shownTime(next_attempt_at) },
   { heading: "LAST FAILURE", cell: ({ last_failure }) => last_failure ?? "" },
   { heading: "SUMMARY", cell: ({ summary }) => summary },
 ];

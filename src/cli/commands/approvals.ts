@@ -2,13 +2,14 @@ import type { Command } from "commander";
 import type { ApprovalStatus } from "../../ledger/status.js";
 import { JSON_LINES } from "../arguments.js";
 import { type Column, examples, notice, print, printList, printRecord } from "../output.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const COLUMNS: Column<ApprovalStatus>[] = [
   { heading: "APPROVAL", cell: ({ id }) => id },
   { heading: "AGENT", cell: ({ agent }) => agent },
   { heading: "USD", cell: ({ amount }) => amount, isAmount: true },
-  { heading: "PARKED", cell: ({ parked_at }) => parked_at },
+  { heading: "PARKED", cell: ({ parked_at }) => shownTime(parked_at) },
   { heading: "RESOURCE", cell: ({ resource }) => resource },
   { heading: "PURPOSE", cell: ({ purpose }) => purpose },
   { heading: "DETAILS", cell: detailsOf },

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
+import { isFinishedRun } from "../../core/runs.js";
 import type { BudgetStatus, HoldStatus } from "../../ledger/status.js";
 import type { Project } from "../../project/project.js";
 import { JSON_LINES, withCurrency } from "../arguments.js";
 import { type Column, examples, notice, print, printList, printRecord, table } from "../output.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const NOTE_OPTION = ["--note <text>", "a reason, kept on the receipt"] as const;
@@ -12,7 +14,7 @@ const HOLD_COLUMNS: Column<HoldStatus>[] = [
   { heading: "STATE", cell: ({ state }) => state },
   { heading: "AGENT", cell: ({ agent }) => agent },
   { heading: "USD", cell: ({ amount }) => amount, isAmount: true },
-  { heading: "TAKEN", cell: ({ taken_at }) => taken_at },
+  { heading: "TAKEN", cell: ({ taken_at }) => shownTime(taken_at) },
   { heading: "RESOURCE", cell: ({ resource }) => resource },
 ];
 
@@ -27,7 +29,7 @@ export function addBudgetCommands(program: Command): void {
       withProject(command, async (project) => {
         const agents = agent === undefined ? (await project.status()).agents : await lineageStatus(project, agent);
         if (json) return print(JSON.stringify({ agents }));
-        const shown = agents.filter((it) => it.name === agent || !isFinishedRun(it));
+        const shown = agents.filter((it) => it.name === agent || isWorthShowing(it));
         await print(budgetTable(shown));
         const leftOut = agents.length - shown.length;
         if (leftOut > 0) notice(`Finished runs, which are left out: ${leftOut}. See: chio report spend`);
@@ -39,7 +41,10 @@ export function addBudgetCommands(program: Command): void {
     .command("topup")
     .alias("top-up")
     .summary("raise an agent's limit until its window ends")
-    .description("Raises an agent's limit until its window ends, or for good if it has none. Its parent's still binds.")
+    .description(
+      "Raises an agent's limit until its window ends, or for good if it has none. Its parent's still binds. " +
+        "To take back a mistake, give its receipt to chio correct.",
+    )
     .argument("<agent>")
     .requiredOption("--amount <money>", "how much to add", withCurrency)
     .option(...NOTE_OPTION)
@@ -54,12 +59,13 @@ export function addBudgetCommands(program: Command): void {
 
   program
     .command("correct")
-    .summary("change what a finished call cost")
+    .summary("change what a finished call cost, or lower a top-up")
     .description(
-      "Signs a correction that sets a finished call's cost, in the budgets and windows that it was charged to.",
+      "Signs a correction that sets a finished call's cost, in the budgets and windows that it was charged to. " +
+        "Given a top-up's receipt, it lowers that top-up.",
     )
-    .argument("<receipt>", "the call's receipt id, or the start of it")
-    .requiredOption("--amount <money>", "what the call should have cost in all", withCurrency)
+    .argument("<receipt>", "the call's or the top-up's receipt id, or the start of it")
+    .requiredOption("--amount <money>", "what it should have been in all", withCurrency)
     .option(...NOTE_OPTION)
     .addHelpText("after", examples('chio correct 3fa9c1d2 --amount "USD 0.04" --note "wrong price"'))
     .action((receipt, { amount, note }, command) =>
@@ -113,9 +119,9 @@ async function lineageStatus({ ledger }: Project, agent: string): Promise<Budget
   return Promise.all([agent, ...ancestors].reverse().map((name) => budgetOf(ledger, name)));
 }
 
-/** `chio run` leaves a revoked child each time, and a month of them would bury the agents. */
-function isFinishedRun({ name, state, held }: BudgetStatus): boolean {
-  return /\/run-[\da-f]{8}(\/|$)/.test(name) && state === "revoked" && Number(held) === 0;
+/** A month of finished runs would bury the agents. */
+function isWorthShowing(budget: BudgetStatus): boolean {
+  return !isFinishedRun(budget) || Number(budget.held) > 0;
 }
 
 async function mentionWhatWaits({ ledger }: Project): Promise<void> {
@@ -138,13 +144,13 @@ function budgetTable(budgets: BudgetStatus[]): string {
       cell: (budget: BudgetStatus) => budget[key],
       isAmount: true,
     })),
-    { heading: "RESETS", cell: ({ resets_at }) => resets_at ?? "never" },
+    { heading: "RESETS", cell: ({ resets_at }) => shownTime(resets_at) },
     { heading: "", cell: remarkOn },
   ]);
 }
 
-function remarkOn({ state, available, spendable, allocated, currency }: BudgetStatus): string {
-  if (state !== "active") return state;
+function remarkOn({ name, state, available, spendable, allocated, currency }: BudgetStatus): string {
+  if (state !== "active") return isFinishedRun({ name, state }) ? "finished" : state;
   if (spendable === available) return "";
   return `${spendable === allocated ? "its allocations have" : "an ancestor has"} only ${currency} ${spendable}`;
 }

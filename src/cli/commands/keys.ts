@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import type { KeyPeriod } from "../../receipts/rotation.js";
 import { type Column, examples, print, printJsonLines, printRecord, table } from "../output.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const COLUMNS: Column<KeyPeriod>[] = [
   { heading: "KEY", cell: ({ key }) => key },
-  { heading: "FROM", cell: ({ validFrom }) => timeOf(validFrom) ?? "the start" },
-  { heading: "UNTIL", cell: ({ validUntil }) => timeOf(validUntil) ?? "in use" },
+  { heading: "FROM", cell: ({ validFrom }) => shownTime(validFrom, "the start") },
+  { heading: "UNTIL", cell: ({ validUntil }) => shownTime(validUntil, "in use") },
 ];
 
 export function addKeyCommands(program: Command): void {
@@ -54,8 +55,4 @@ export function addKeyCommands(program: Command): void {
     )
     .option("--to <hex>", "the public key that chio key prepare printed")
     .action((options, command) => withProject(command, (project) => printRecord(project.keys.rotate(options))));
-}
-
-function timeOf(seconds: number | undefined): string | undefined {
-  return seconds === undefined ? undefined : new Date(seconds * 1000).toISOString().replace(".000", "");
 }

@@ -2,12 +2,13 @@ import { Argument, type Command } from "commander";
 import type { AnchorStatus } from "../../evidence/anchors/schedule.js";
 import { parseCount } from "../arguments.js";
 import { type Column, examples, print, printJsonLines, printList } from "../output.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const COLUMNS: Column<AnchorStatus>[] = [
   { heading: "TO", cell: ({ kind }) => kind },
   { heading: "RECEIPTS", cell: ({ size }) => String(size) },
-  { heading: "ANCHORED", cell: ({ anchored_at }) => anchored_at ?? "never" },
+  { heading: "ANCHORED", cell: ({ anchored_at }) => shownTime(anchored_at) },
   { heading: "DETAIL", cell: ({ failure, transaction }) => (failure ? `failed: ${failure}` : (transaction ?? "")) },
 ];
 

@@ -6,6 +6,7 @@ import type { Receipt } from "../../receipts/receipt.js";
 import { JSON_LINES, withCurrency } from "../arguments.js";
 import { type Column, examples, print, printJsonLines, printList, printRecord } from "../output.js";
 import { readOne, readRecords } from "../records.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const ID_ARGUMENT = ["<id>", "the allocation's id, or the start of it"] as const;
@@ -17,7 +18,7 @@ const COLUMNS: Column<AllocationStatus>[] = [
   { heading: "USD", cell: ({ amount }) => amount, isAmount: true },
   { heading: "SPENT", cell: ({ spent }) => spent, isAmount: true },
   { heading: "HELD", cell: ({ held }) => held, isAmount: true },
-  { heading: "ENDS", cell: ({ expires_at }) => expires_at ?? "never" },
+  { heading: "ENDS", cell: ({ expires_at }) => shownTime(expires_at) },
   { heading: "HOLDER", cell: ({ role, ledger_id }) => (role === "pool" ? ledger_id : "this ledger") },
 ];
 

@@ -4,11 +4,11 @@ import { messageOf, UsageError } from "../../core/errors.js";
 import { memberAt } from "../../core/json.js";
 import { Refusal } from "../../core/refusal.js";
 import { printable } from "../../core/text.js";
-import { isoTime } from "../../ledger/windows.js";
 import type { Agreement, WorkStatus } from "../../work/documents.js";
 import { JSON_LINES, parseCount, withCurrency } from "../arguments.js";
 import { type Column, examples, print, printJsonLines, printList } from "../output.js";
 import { readOne } from "../records.js";
+import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
 const KEY_OPTION = ["--key-file <file>", "your private key, from chio partner keygen"] as const;
@@ -244,7 +244,7 @@ function headline({ id, state, currency, amount, agent, provider, settlement }: 
 function printStatus(status: WorkStatus, asJson: boolean | undefined): Promise<void> {
   if (asJson) return printJsonLines([status]);
   const { submit_by, decide_by, refund_at } = status.agreement.terms;
-  const [submit, decide, refund] = [submit_by, decide_by, refund_at].map((at) => isoTime(at * 1000));
+  const [submit, decide, refund] = [submit_by, decide_by, refund_at].map((at) => shownTime(at));
   const verdicts = status.submissions.map(
     ({ submission, verdict }) => `output ${submission.output_hash}: ${verdict?.decision ?? "no verdict"}`,
   );

@@ -8,6 +8,7 @@ import { describeVerdict, resourceOf } from "../../receipts/describe.js";
 import { type Outcome, type Receipt, spentBy } from "../../receipts/receipt.js";
 import { parseMoment } from "../arguments.js";
 import { print, printJsonLines, table } from "../output.js";
+import { shownTime } from "../times.js";
 
 const TABLE_PAGE = 50;
 const ID_DIGITS = 12;
@@ -42,7 +43,7 @@ export async function listReceipts(
 function receiptTable(receipts: Receipt[]): string {
   return table(receipts, [
     { heading: "RECEIPT", cell: ({ id }) => id.slice(0, ID_DIGITS) },
-    { heading: "TIME", cell: timeOf },
+    { heading: "TIME", cell: ({ timestamp }) => shownTime(timestamp) },
     { heading: "AGENT", cell: agentOf },
     { heading: "RESOURCE", cell: resourceOf },
     { heading: "USD", cell: (receipt) => formatAmount(spentBy(receipt)), isAmount: true },

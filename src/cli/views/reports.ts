@@ -8,7 +8,7 @@ import type { Project } from "../../project/project.js";
 import { readPolicy } from "../../project/stored-policy.js";
 import { BOUNDARIES } from "../../receipts/boundary.js";
 import { parseMoment } from "../arguments.js";
-import { print, printJsonLines, table } from "../output.js";
+import { notice, print, printJsonLines, table } from "../output.js";
 
 type Format = "table" | "json" | "csv";
 type Row = Record<string, string | number | undefined>;
@@ -37,6 +37,7 @@ export async function showSpend({ ledger, reports }: Project, { format, ...optio
   const report = await reports.spend({ ...options, since, until });
   if (format === "table" && report.rows.length === 0) return print("No calls match.");
   await printSheet({ ...report, columns: [...options.by, "spent", "calls", "refused"], amounts: ["spent"] }, format);
+  if (format === "table" && options.by.includes("day")) notice(`Days are in ${timezone}.`);
 }
 
 interface InvoiceOptions extends Omit<InvoiceFormat, "columns"> {
