@@ -1,11 +1,11 @@
 import { request } from "undici";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { CONSOLE_SESSION_MS, SIGN_IN_LINK_MS } from "../../src/core/limits.js";
 import { ROUTES } from "../../src/server/admin/routes.js";
-import { startServer } from "../../src/server/server.js";
 import { serve } from "../support/cli.js";
 import { writeConfig } from "../support/folders.js";
-import { chat, post } from "../support/gateway.js";
+import { chat, post, serverOf } from "../support/gateway.js";
+import { setClock } from "../support/ledger.js";
 import { modulesIn, TRACE_LOADS } from "../support/loaded.js";
 import { adminClient, startAdminGateway } from "./support.js";
 
@@ -26,17 +26,6 @@ async function statusOf(url, token, headers = {}, method = "GET") {
 
 async function statusesOfEveryRoute({ url }, token, headers = {}) {
   return new Set(await Promise.all(GUARDED.map(([method, path]) => statusOf(url + path, token, headers, method))));
-}
-
-async function anotherListener(project, door = {}) {
-  const server = await startServer(project, { host: "127.0.0.1", port: 0 }, door);
-  onTestFinished(() => server.close());
-  return server;
-}
-
-function advanceClock(ms) {
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + ms });
-  onTestFinished(() => void vi.useRealTimers());
 }
 
 test("agents' keys, tools' tokens, other origins and other host names get nothing from any route", async () => {
@@ -82,7 +71,7 @@ test("a listed name works behind a TLS proxy, whether or not that keeps the Host
 
 test("the listener of one program has no admin route, console or metrics", async () => {
   const { project, key, token } = await startAdminGateway();
-  const { url } = await anotherListener(project, { onlyKey: key });
+  const { url } = await serverOf(project, { onlyKey: key });
   for (const path of ["/", "/console/main.js", "/openapi.json", "/metrics", "/admin/v1/overview"]) {
     expect([await statusOf(url + path, token), await statusOf(url + path, key)]).toEqual([401, 404]);
   }
@@ -90,13 +79,13 @@ test("the listener of one program has no admin route, console or metrics", async
 
 test("a sign-in link works once, only to sign in, and not for long", async () => {
   const { project } = await startAdminGateway();
-  const server = await anotherListener(project);
+  const server = await serverOf(project);
   const holderOfLink = () => adminClient(server.url, new URL(server.signInLink()).hash.split("=")[1]);
   const [prompt, late] = [holderOfLink(), holderOfLink()];
   expect((await prompt("/overview")).status).toBe(401);
   expect((await prompt("/sign-in", {})).status).toBe(200);
   expect((await prompt("/sign-in", {})).status).toBe(401);
-  advanceClock(SIGN_IN_LINK_MS);
+  setClock(Date.now() + SIGN_IN_LINK_MS);
   expect((await late("/sign-in", {})).status).toBe(401);
 });
 
@@ -120,7 +109,7 @@ test("a session cannot prolong itself, and ends on signing out, on revocation an
   expect([await worksWith(revoked), await worksWith(gateway.token)]).toEqual([false, false]);
 
   const aged = await signIn();
-  advanceClock(CONSOLE_SESSION_MS);
+  setClock(Date.now() + CONSOLE_SESSION_MS);
   expect(await worksWith(aged)).toBe(false);
 });
 

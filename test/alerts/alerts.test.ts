@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { claimAlert } from "../../src/evidence/alerts/outbox.js";
 import { alertWatcher } from "../../src/evidence/alerts/watcher.js";
 import { catchUp } from "../../src/ledger/follower.js";
@@ -12,19 +10,18 @@ import { LOST, NOWHERE, projectWith, record } from "../reports/support.js";
 import { chio } from "../support/cli.js";
 import { writeConfig } from "../support/folders.js";
 import { configFor, ENV, openTestProject } from "../support/gateway.js";
+import { httpServer } from "../support/http.js";
 import { completed, setClock, USD } from "../support/ledger.js";
 
 const SECRET = `whsec_${Buffer.alloc(32, 7).toString("base64")}`;
 
 async function startReceiver(answer = () => [204]) {
   const requests = [];
-  const server = createServer(async (request, reply) => {
+  const { url } = await httpServer(async (request, reply) => {
     requests.push({ path: request.url, headers: request.headers, body: await text(request) });
     reply.writeHead(...answer(requests.length)).end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close());
-  const webhook = `http://127.0.0.1:${server.address().port}/private-path`;
+  const webhook = `${url}/private-path`;
   const verified = (secret) => requests.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
   return { webhook, requests, verified };
 }

@@ -1,9 +1,8 @@
 import OpenAI from "openai";
-import { expect, onTestFinished, test } from "vitest";
-import { startServer } from "../../src/server/server.js";
+import { expect, test } from "vitest";
 import { chio } from "../support/cli.js";
 import { writeConfig } from "../support/folders.js";
-import { budgetOf, chat, post, startTestGateway } from "../support/gateway.js";
+import { budgetOf, chat, post, serverOf, startTestGateway } from "../support/gateway.js";
 
 test("an agent delegates over HTTP, and the child's key spends the family's money", async () => {
   const gateway = await startTestGateway({ simulator: { answer: () => ({ usage: { input: 1, output: 10_000 } }) } });
@@ -65,8 +64,7 @@ test("a confined caller's call reads unconfined if it runs a tool's program", as
   const tools = { local: { command: [process.execPath, "--version"], prices: { "*": "USD 9" } } };
   const agents = { fixer: { budget: "USD 2", allow: ["/models/*", "/tools/*"] } };
   const { project, key } = await startTestGateway({ config: { tools, agents } });
-  const door = await startServer(project, { host: "127.0.0.1", port: 0 }, { onlyKey: key, confinement: "bubblewrap" });
-  onTestFinished(() => door.close());
+  const door = await serverOf(project, { onlyKey: key, confinement: "bubblewrap" });
 
   await chat({ url: door.url, key });
   const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "run", arguments: {} } };

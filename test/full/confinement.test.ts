@@ -1,11 +1,12 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { listener, program, untilPrinted, workplace } from "../run/support.js";
 import { CLI } from "../support/cli.js";
+import { writeFiles } from "../support/folders.js";
 import { openTestProject, PROVIDER_KEY } from "../support/gateway.js";
 
 const path = "/usr/bin:/bin";
@@ -13,13 +14,6 @@ const SECRET = "made-up-secret";
 const ATTEMPT = "const attempt = (action) => { try { action(); return true } catch { return false } };";
 
 beforeAll(() => void execFileSync("bwrap", ["--version"], { env: { PATH: path } }));
-
-function write(folder, files) {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-}
 
 test("a confined program reaches the kernel, and not a second listener", async () => {
   const [{ run, folder }, other] = [await workplace({ path }), await listener()];
@@ -37,7 +31,7 @@ test("the official SDKs need no settings, and the operator's guards hold", async
   const { run, folder, provider } = await workplace({ path, config: { guards: { file: "guard.ts" } } });
   const packages = fileURLToPath(new URL("../../node_modules", import.meta.url));
   symlinkSync(packages, join(folder, "node_modules"));
-  write(folder, {
+  writeFiles(folder, {
     "guard.ts": 'export default ({ tool }) => tool !== "gpt-5";',
     "main.mjs": `import Anthropic from "@anthropic-ai/sdk";
       import { GoogleGenAI } from "@google/genai";
@@ -69,8 +63,8 @@ test("it reads its working folder, and no key or secret", async () => {
   const { run, folder, home } = await workplace({ path, config: { guards: { file: "guards/a.ts" } } });
   const hidden = [".env", ".env.production", "app/.env", "app/chio.yaml", "../.ssh/id", "../notes", "../common/.env"];
   const shown = ["main.js", ".env.example", "../common/data"];
-  write(folder, Object.fromEntries([...hidden, ...shown].map((name) => [name, SECRET])));
-  write(folder, { "guards/a.ts": 'export { default } from "./b.js"', "guards/b.ts": "export default () => true" });
+  writeFiles(folder, Object.fromEntries([...hidden, ...shown].map((name) => [name, SECRET])));
+  writeFiles(folder, { "guards/a.ts": 'export { default } from "./b.js"', "guards/b.ts": "export default () => true" });
   symlinkSync(join(home, "notes"), join(folder, "link"));
   const ours = ["chio.yaml", ".chio/kernel.key", ".chio/ledger.db", "guards/a.ts", "guards/b.ts", "link"];
   const body = `${ATTEMPT}
@@ -87,7 +81,11 @@ test("it reads its working folder, and no key or secret", async () => {
 
 test("it cannot change its own policy", async () => {
   const { run, folder } = await workplace({ path, config: { guards: { file: "policy/guards/a.ts" } } });
-  write(folder, { "policy/guards/a.ts": "export default () => true", ".git/hooks/pre-commit": "", ".env": SECRET });
+  writeFiles(folder, {
+    "policy/guards/a.ts": "export default () => true",
+    ".git/hooks/pre-commit": "",
+    ".env": SECRET,
+  });
   const config = readFileSync(join(folder, "chio.yaml"), "utf8");
   const files = ["chio.yaml", "policy/guards/a.ts", ".chio/kernel.key", ".env", ".env.local", ".git/hooks/pre-commit"];
   const body = `${ATTEMPT}
@@ -111,7 +109,7 @@ test("a policy behind a link that the program could replace is refused", async (
 
 test("a link that one run leaves in its folder shows nothing to the next", async () => {
   const { run, folder, home } = await workplace({ path });
-  write(home, { "private/notes": SECRET });
+  writeFiles(home, { "private/notes": SECRET });
   mkdirSync(join(folder, "venv"));
   symlinkSync(join(home, "private"), join(folder, "venv/lib"));
   const env = { PATH: `${folder}/venv/bin:${path}` };
@@ -140,14 +138,14 @@ test("with no config it cannot create one, even after a run beside it has ended"
 
 test("in the home folder, it sees neither settings nor its own ledger", async () => {
   const { run, folder } = await workplace({ path, config: null });
-  write(folder, { ".config/tool/token": SECRET, notes: "" });
+  writeFiles(folder, { ".config/tool/token": SECRET, notes: "" });
   const { stdout } = await run(["--budget", "USD 1"], ["find", ".", "-type", "f"], { env: { HOME: folder } });
   expect([stdout, existsSync(join(folder, ".local/state/chio/runs"))]).toEqual(["./notes\n", true]);
 });
 
 test("it gets no file that chio's parent left open", async () => {
   const { folder, home, env } = await workplace({ path });
-  write(home, { notes: SECRET });
+  writeFiles(home, { notes: SECRET });
   const read = (flag) => {
     const command = `exec ${process.execPath} ${CLI} run ${flag} -- bash -c 'cat <&40' 40<../notes`;
     return execFileSync("bash", ["-c", command], {
@@ -162,8 +160,8 @@ test("it gets no file that chio's parent left open", async () => {
 
 test("it can commit its work, under the operator's name", async () => {
   const { run, folder, home, env } = await workplace({ path });
-  write(home, { ".gitconfig": `[user]\nname = Ada\nemail = ada@example.test\n[github]\ntoken = ${SECRET}\n` });
-  write(folder, { "main.js": "", "app/.env": SECRET });
+  writeFiles(home, { ".gitconfig": `[user]\nname = Ada\nemail = ada@example.test\n[github]\ntoken = ${SECRET}\n` });
+  writeFiles(folder, { "main.js": "", "app/.env": SECRET });
   execFileSync("git", ["init", "-q"], { cwd: folder, env });
   const script = "git add -A && git commit -qm Work && git show --name-only --format=%an; git config github.token";
   expect((await run([], ["sh", "-c", script])).stdout).toBe("Ada\n\nmain.js\n");
@@ -184,7 +182,7 @@ test.each(["", "--unconfined"])("a terminal and one Ctrl-C pass through %s", asy
     require("node:fs").openSync("/dev/tty");
     console.log("terminal", process.stdin.isTTY + "!");
     setTimeout(() => {}, 30000);`;
-  write(folder, { "main.cjs": source });
+  writeFiles(folder, { "main.cjs": source });
   const command = `exec ${process.execPath} ${CLI} run ${flag} -- ${process.execPath} main.cjs`;
   const child = spawn("script", ["-qec", command, "/dev/null"], { cwd: folder, env });
   onTestFinished(() => void child.kill("SIGKILL"));

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { auditHint } from "../../src/index.js";
 import { post } from "../../src/ledger/rules/accounts.js";
-import { startServer } from "../../src/server/server.js";
 import { exportOf, reconfigure, startMarket, startTrading } from "../market/support.js";
+import { serverOf } from "../support/gateway.js";
 import { startCluster } from "../support/postgres.js";
 import { button, confirm, openConsole, row, shown } from "./console-support.js";
 
@@ -47,8 +47,7 @@ test("an operator grants, activates and deactivates in the console", async () =>
   await button(selling.getByRole("dialog"), "Grant").click();
   const capability = await selling.locator(".copyable code").innerText();
 
-  const server = await startServer(buyer.project, { host: "127.0.0.1", port: 0 });
-  onTestFinished(() => server.close());
+  const server = await serverOf(buyer.project);
   const page = await openConsole({ url: server.url, token: await buyer.project.controlToken() }, "#/market");
   await shown(row(page, "/tools/search/echo")).toContain("<img src=x onerror=alert(1)>: Says it back");
   await confirm(page, "Activate", { Capability: capability });

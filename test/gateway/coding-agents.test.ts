@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { starterConfig } from "../../src/project/config/starter.js";
-import { startServer } from "../../src/server/server.js";
 import { writeConfig } from "../support/folders.js";
-import { openTestProject, post, simulatedProvider } from "../support/gateway.js";
+import { openTestProject, post, serverOf, simulatedProvider } from "../support/gateway.js";
 import { callReceipts, eventually, fateOf, money, times } from "./fixtures.js";
 
 /** A gateway under what `chio init` writes: the agent `team`, with USD 25. */
@@ -15,8 +14,7 @@ async function startAsInitialised(simulator, teamSettings = "") {
   ];
   const config = starterConfig(found, "UTC").replace("  team:\n", `  team:\n${teamSettings}`);
   const project = await openTestProject(writeConfig(config));
-  const server = await startServer(project, { host: "127.0.0.1", port: 0 });
-  onTestFinished(() => server.close());
+  const server = await serverOf(project);
   return { provider, project, url: server.url, key: await project.token("team") };
 }
 

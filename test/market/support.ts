@@ -1,9 +1,7 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { onTestFinished } from "vitest";
 import { recordEvent } from "../../src/ledger/rules/log.js";
 import { writeConfig } from "../support/folders.js";
 import { openTestProject, startTestGateway } from "../support/gateway.js";
+import { httpServer } from "../support/http.js";
 import { httpToolServer } from "../tools/fixtures.js";
 
 export const TIERS = { new: { ceiling: "USD 0.15" }, known: { calls: 3, score: 0.6, ceiling: "USD 10" } };
@@ -75,8 +73,5 @@ export async function signAdvice(project, event) {
 export const termsOf = (signed) => signed.metadata.ledger_event.listing;
 
 export async function startSource(answer) {
-  const server = createServer((request, response) => answer(response, request));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => new Promise((resolve) => server.close(resolve).closeAllConnections()));
-  return `http://127.0.0.1:${server.address().port}`;
+  return (await httpServer((request, response) => answer(response, request))).url;
 }

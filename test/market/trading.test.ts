@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { generateKeyPair } from "../../src/grants/partners/index.js";
 import { checkAuthoritativeSpend } from "../../src/receipts/index.js";
-import { startServer } from "../../src/server/server.js";
-import { budgetOf, openTestProject } from "../support/gateway.js";
+import { budgetOf, openTestProject, serverOf } from "../support/gateway.js";
 import { mcpClient, storedText } from "../tools/fixtures.js";
 import { endOf, exportOf, reconfigure, startMarket, startSeller, startTrading } from "./support.js";
 
@@ -48,11 +47,10 @@ test("activation opens one tool, to the agents that are allowed it", async () =>
   expect(await endOf((await buyer.project.agent("intern")).callTool("/tools/web/echo", {}))).toBe("scope");
   expect(seller.tool.calls).toHaveLength(0);
 
-  const server = await startServer(buyer.project, { host: "127.0.0.1", port: 0 });
+  const server = await serverOf(buyer.project);
   const client = await mcpClient({ url: server.url, key: await buyer.project.token("researcher") }, "web");
   expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(["echo"]);
   await client.close();
-  await server.close();
 });
 
 test("the seller's ceiling stops the buyer, who is not charged for the refusal", async () => {

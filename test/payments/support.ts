@@ -4,9 +4,8 @@ import { MERCHANT_ENV, startMerchant } from "../../examples/support/acp-merchant
 import { startChain } from "../../examples/support/chain.mjs";
 import { listen } from "../../examples/support/listen.mjs";
 import { paymentsFor, startFacilitator, startSeller } from "../../examples/support/x402-seller.mjs";
-import { startServer } from "../../src/server/server.js";
 import { writeConfig } from "../support/folders.js";
-import { openTestProject } from "../support/gateway.js";
+import { openTestProject, serverOf } from "../support/gateway.js";
 
 export const PRICE = 250_000n;
 export const CART = { line_items: [{ id: "toner" }], buyer: { email: "office@example.com" } };
@@ -80,8 +79,7 @@ export async function acpWorld({ intercept, seller, rates, ...options } = {}) {
 }
 
 export async function gatewayFor(project, agent = "buyer") {
-  const server = await startServer(project, { host: "127.0.0.1", port: 0 });
-  onTestFinished(() => server.close());
+  const server = await serverOf(project);
   return { url: server.url, key: await project.token(agent) };
 }
 

@@ -16,6 +16,7 @@ import {
   PROVIDER_KEY,
   simulatedProvider,
 } from "../support/gateway.js";
+import { statusOf } from "../support/http.js";
 
 const WHOLE_CAP = { usage: { input: 5, output: 10_000 } };
 
@@ -28,8 +29,6 @@ async function gateways(count, answer, budget = "USD 2.00") {
   const key = await project.token("fixer");
   return { provider, folder, project, key, running: running.map((it) => ({ ...it, key })) };
 }
-
-const statusOf = (response) => response.arrayBuffer().then(() => response.status);
 
 test.each([1, 2])(
   "of 200 calls at USD 0.10 on USD 2.00, exactly 20 reach the provider (%i gateways)",

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { startServer } from "../../src/server/server.js";
-import { chat, openTestProject, PROVIDER_KEY } from "../support/gateway.js";
+import { chat, openTestProject, PROVIDER_KEY, serverOf } from "../support/gateway.js";
 import { program, untilPrinted, workplace } from "./support.js";
 
 test("with no config, a program spends through the kernel and never sees the key", async () => {
@@ -41,14 +40,13 @@ test("a run spends its agent's budget, passes on signals, and has a key that wor
   expect(running.output.stdout).not.toContain(PROVIDER_KEY);
 
   const project = await openTestProject(folder);
-  const other = await startServer(project, { host: "127.0.0.1", port: 0 });
+  const other = await serverOf(project);
   expect((await chat({ url: other.url, key: JSON.parse(running.output.stdout).CHIO_KEY })).status).toBe(401);
   running.child.kill("SIGTERM");
   expect((await running.exited).code).toBe(143);
   const [fixer, child] = (await project.status()).agents;
   expect(Number(fixer.spent)).toBeGreaterThan(0);
   expect(child).toMatchObject({ state: "revoked", spent: fixer.spent });
-  await other.close();
 });
 
 test.each([

@@ -1,11 +1,10 @@
 import { once } from "node:events";
 import { mkdirSync, realpathSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
 import { spawnChio } from "../support/cli.js";
 import { temporaryFolder, writeConfig } from "../support/folders.js";
 import { configFor, PROVIDER_KEY, simulatedProvider } from "../support/gateway.js";
+import { httpServer } from "../support/http.js";
 
 /** Defines `chat()` in a program: a call that holds USD 0.10, and gives its status. */
 const CHAT = `
@@ -44,13 +43,8 @@ export async function untilPrinted({ child, output, exited }, text) {
 
 /** A loopback server that counts who reached it. */
 export async function listener() {
-  const seen = { port: 0, connections: 0 };
-  const server = createServer((_request, response) => response.end("reached")).on(
-    "connection",
-    () => seen.connections++,
-  );
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  seen.port = server.address().port;
+  const { server, port } = await httpServer((_request, response) => response.end("reached"));
+  const seen = { port, connections: 0 };
+  server.on("connection", () => seen.connections++);
   return seen;
 }

@@ -36,6 +36,13 @@ export async function openTestProject(folder, env = ENV) {
   return project;
 }
 
+/** Serves a project on a free port, for as long as the test lasts. */
+export async function serverOf(project, door = {}) {
+  const server = await startServer(project, { host: "127.0.0.1", port: 0 }, door);
+  onTestFinished(() => server.close());
+  return server;
+}
+
 /** A simulated provider, a project and its HTTP server, all in this process, with a key for the first agent. */
 export async function startTestGateway({ config = {}, simulator = {}, env = ENV } = {}) {
   const provider = await simulatedProvider(simulator);

@@ -1,6 +1,4 @@
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
@@ -9,6 +7,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { onTestFinished } from "vitest";
 import { ENV, startTestGateway } from "../support/gateway.js";
+import { httpServer } from "../support/http.js";
 import { testServer } from "./server.mjs";
 
 const node = (script) => [process.execPath, fileURLToPath(new URL(script, import.meta.url))];
@@ -40,7 +39,7 @@ export async function mcpClient({ url, key }, server, mode = "legacy") {
 export async function httpToolServer(moreTools = {}) {
   const handler = createMcpHandler(() => testServer(moreTools));
   const state = { calls: [], intercept: undefined };
-  const server = createServer(async (request, response) => {
+  const { url, close } = await httpServer(async (request, response) => {
     const { method, headers } = request;
     const parsedBody = method === "POST" ? await json(request) : undefined;
     response.setHeader("connection", "close");
@@ -52,10 +51,7 @@ export async function httpToolServer(moreTools = {}) {
     response.writeHead(answer.status, Object.fromEntries(answer.headers));
     return Readable.from(answer.body ?? []).pipe(response);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
-  onTestFinished(close);
-  return Object.assign(state, { url: `http://127.0.0.1:${server.address().port}/mcp`, close });
+  return Object.assign(state, { url: `${url}/mcp`, close });
 }
 
 export const textOf = (result) => result.content.map((part) => part.text).join("\n");

@@ -1,8 +1,7 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { sha256Hex } from "../../src/core/hash.js";
-import { startServer } from "../../src/server/server.js";
 import { adminClient } from "../admin/support.js";
-import { post } from "../support/gateway.js";
+import { post, serverOf } from "../support/gateway.js";
 import { ESCROWED, GOOD, INPUT, offerOf, PAID, sharedChain, submissionOf, verdictOf, workProject } from "./support.js";
 
 const chain = sharedChain();
@@ -10,8 +9,7 @@ const ORDER = { provider: "acme", evaluator: "check", amount: "USD 3", input_has
 
 async function gateway() {
   const setup = await workProject(chain);
-  const { url, close } = await startServer(setup.project, { host: "127.0.0.1", port: 0 });
-  onTestFinished(close);
+  const { url } = await serverOf(setup.project);
   const key = await setup.project.token("fixer");
   const send = async (route, body, as = key) => {
     const response = await post({ url, key: as }, `/v1/work/${route}`, body);

@@ -1,17 +1,9 @@
-/**
- * What each page's examples take for granted. A scene gives the `folder` and `env` in which they run, the gateway's `url`,
- * and what they must have printed. It may `replace` placeholders, and add shell (`before`, `afterShell`) or code (`given`,
- * `afterCode`) that sets the examples up or puts what they made to use.
- */
-
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { MERCHANT_ENV, startMerchant } from "../../../examples/support/acp-merchant.mjs";
 import { examplesIn } from "../../docs/pages.js";
 import { reconfigure, startMarket, startSource } from "../../market/support.js";
 import { gatewayFor, ownChain, stoppedAfterTest, x402World } from "../../payments/support.js";
-import { temporaryFolder } from "../../support/folders.js";
+import { temporaryFolder, writeFiles } from "../../support/folders.js";
 import { chat, ENV, PROVIDER_KEY, simulatedProvider, startTestGateway } from "../../support/gateway.js";
 import { startCluster } from "../../support/postgres.js";
 import { httpToolServer } from "../../tools/fixtures.js";
@@ -25,13 +17,6 @@ const AGENT_PY = `import os, urllib.request as web
 body = b'{"model": "claude-sonnet-4-5", "max_tokens": 10, "messages": [{"role": "user", "content": "Hi"}]}'
 print("answered", web.urlopen(web.Request(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body, {"x-api-key": os.environ["ANTHROPIC_API_KEY"]})).status)`;
 
-function write(folder, files) {
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
-}
-
 /** A running gateway, at which the fixer has had one call served and one refused. */
 async function team({ config = {}, env = {}, files = {} } = {}) {
   const agents = {
@@ -40,7 +25,7 @@ async function team({ config = {}, env = {}, files = {} } = {}) {
   };
   const gateway = await startTestGateway({ config: { agents, ...config }, env: { ...ENV, ...env } });
   for (const n of [1, 100]) await (await chat(gateway, { n })).text();
-  write(gateway.folder, files);
+  writeFiles(gateway.folder, files);
   return {
     ...gateway,
     env: { ...ENV, ...env, CHIO_KEY: gateway.key, AGENT_KEY: gateway.key, KEY: gateway.project.publicKey },
@@ -52,7 +37,7 @@ const withTeam = (scene) => async () => ({ ...(await team()), ...scene });
 export const SCENES = {
   async "README.md"() {
     const [folder, provider] = [temporaryFolder(), await simulatedProvider()];
-    write(folder, { "agent.py": AGENT_PY });
+    writeFiles(folder, { "agent.py": AGENT_PY });
     const refusal = examplesIn("README.md", "text")[0].replace(/\w{4}…\w{4}/g, "\\w{4}…\\w{4}");
     return {
       folder,
@@ -98,7 +83,7 @@ export const SCENES = {
     const folder = temporaryFolder();
     const consumer =
       'import os\nos.execvp("chio", ["chio", "receipt", "verify", "-", "--spend", "--key", os.environ["CHIO_KEY"]])';
-    write(folder, { "count_spend.py": consumer });
+    writeFiles(folder, { "count_spend.py": consumer });
     return { folder, prints: /^((\d+) of \2 vectors passed.*\n){2}$/ };
   },
 
@@ -113,7 +98,7 @@ export const SCENES = {
     const { url } = await (await startCluster()).newDatabase();
     const scene = await team({ env: { CHIO_STORE: url } });
     await scene.project.close();
-    write(scene.folder, { "next.yaml": JSON.stringify({ ...scene.settings, store: "${CHIO_STORE}" }) });
+    writeFiles(scene.folder, { "next.yaml": JSON.stringify({ ...scene.settings, store: "${CHIO_STORE}" }) });
     return {
       ...scene,
       afterShell: "cp next.yaml chio.yaml",
@@ -185,7 +170,7 @@ export const SCENES = {
   async "docs/partners.md"() {
     const scene = await team({ config: { tools: { search: { prices: { query: "USD 0" } } } } });
     const acme = { public_key: "PUBLIC_KEY", budget: "USD 50", allow: ["/models/*", "/tools/search/*"] };
-    write(scene.folder, { "next.yaml": JSON.stringify({ ...scene.settings, agents: { acme } }) });
+    writeFiles(scene.folder, { "next.yaml": JSON.stringify({ ...scene.settings, agents: { acme } }) });
     return {
       ...scene,
       replace: {
@@ -258,7 +243,7 @@ export const SCENES = {
   async "docs/work.md"(files) {
     const useEvaluator = ({ work }) => Object.assign(work.evaluators, { tests: { command: ["node", "check.mjs"] } });
     const { folder, env } = await workConfig(stoppedAfterTest(await startEscrowChain()), useEvaluator);
-    write(folder, files);
+    writeFiles(folder, files);
     const given = `${PROJECT}const [input, output, providerKey] = ["a task", "A TASK", ${JSON.stringify(acme.privateKey)}];`;
     return { folder, env, given, afterCode: "console.log(state);", prints: "paid\n" };
   },

@@ -6,12 +6,12 @@ import { isAuthoritativeSpendReceipt } from "../../../src/receipts/index.js";
 import { chio, serve } from "../../support/cli.js";
 import { writeConfig } from "../../support/folders.js";
 import { budgetOf, chat, configFor, ENV, gate, openTestProject, simulatedProvider } from "../../support/gateway.js";
+import { statusOf } from "../../support/http.js";
 import { PASSWORD, PATIENCE, startCluster, startProxy, startReplicatedPair, urlOf } from "../../support/postgres.js";
 
 vi.setConfig({ testTimeout: 120_000 });
 
 const WHOLE_CAP = { usage: { input: 5, output: 10_000 } };
-const statusOf = (response) => response.arrayBuffer().then(() => response.status);
 const levelOf = (receipt) => receipt.metadata.budget_authority.guarantee_level;
 
 /** Real `chio serve` processes that share only the database and the signing key, as on separate machines. */

@@ -1,5 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
-import { startServer } from "../../../src/server/server.js";
+import { expect, test } from "vitest";
+import { serverOf } from "../../support/gateway.js";
 import { BAD, GOOD, sharedChain, workProject } from "../../work/support.js";
 import { openConsole } from "../console-support.js";
 
@@ -7,8 +7,7 @@ const chain = sharedChain();
 
 test("the console lists agreements, and shows one with its verdicts", async () => {
   const { project, agree, submit } = await workProject(chain);
-  const { url, close } = await startServer(project, { host: "127.0.0.1", port: 0 });
-  onTestFinished(close);
+  const { url } = await serverOf(project);
   const agreement = await agree();
   for (const output of [BAD, GOOD]) await submit(agreement, output);
   await agree({ evaluator: "referee" });
