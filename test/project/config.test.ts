@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import {
   MAX_BUDGET_DEPTH,
   MAX_CONFIG_BYTES,
+  MAX_JSON_DEPTH,
   MAX_NAME_LENGTH,
   MAX_SETTING_LENGTH,
   MAX_WAIT_MS,
@@ -131,6 +132,12 @@ describe("limits", () => {
 
   test("a message about a long value is short, and keeps its fix", () => {
     expect(messageFor(agentWith(`per: ${"x".repeat(4000)}`))).toMatch(/^.{500,700}for a budget for life$/);
+  });
+
+  test("nesting at the limit is read, and then refused for its shape", () => {
+    const messageAt = (depth) => messageFor(`agents: ${"[".repeat(depth - 1)}1${"]".repeat(depth - 1)}`);
+    expect(messageAt(MAX_JSON_DEPTH)).not.toContain("deep at most");
+    expect(messageAt(MAX_JSON_DEPTH + 1)).toContain("200 deep at most");
   });
 
   const aliases = (count, copies) =>

@@ -57,6 +57,7 @@ describe("a config", () => {
     ],
     ["a guard's timeout", limits.MAX_GUARD_MS, (ms) => guard("export default () => true", `${ms}ms`), "60s at most"],
     ["an evaluator's timeout", limits.MAX_EVALUATOR_MS, evaluator, "to 30m"],
+    ["a seller's timeout", limits.MAX_TOOL_TIMEOUT_MS, (ms) => seller({ timeout: `${ms}ms` }), "to 2h"],
     ["an authorization", limits.MAX_AUTHORIZATION_MS, (ms) => seller({ max_validity: `${ms}ms` }), "to 24h"],
     [
       "offers",
@@ -71,6 +72,12 @@ describe("a config", () => {
       "50 at most",
     ],
     ["a seller's name", limits.MAX_LISTING_TEXT_LENGTH, (size) => market({ name: "a".repeat(size) }), "300 characters"],
+    [
+      "a description",
+      limits.MAX_LISTING_TEXT_LENGTH,
+      (size) => market({ offers: [{ resource: "/tools/a/b", description: "a".repeat(size) }] }),
+      "300 characters",
+    ],
     ["a listing's life", limits.MAX_LISTING_MS / 1000, (seconds) => market({ expires_in: `${seconds}s` }), "to 30d"],
   ]);
 

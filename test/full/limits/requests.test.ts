@@ -19,6 +19,9 @@ import { atEachLimit, served, times } from "./boundary.js";
 const moneyOf = (project) => async () =>
   (await project.status()).agents.map(({ spent, held, limit }) => [spent, held, limit]);
 
+/** For input that is within one limit, and is then refused for another reason. */
+const onlyIf = (cause) => (error) => (error.message.includes(cause) ? Promise.reject(error) : undefined);
+
 describe("a gateway", () => {
   const tools = { shop: { prices: { "*": "USD 0.01" }, record_arguments: true } };
   const fixer = { budget: "USD 2", allow: ["/models/*", "/tools/*"], guards: { for: "/tools/*", paths: "/work" } };
@@ -56,6 +59,12 @@ describe("a gateway", () => {
       "1000 paths",
     ],
     [
+      "a guarded path",
+      limits.MAX_PATH_LENGTH,
+      (size, it) => evaluate(it, { parameters: { path: "/work".padEnd(size, "/ab") } }),
+      `longer than ${limits.MAX_PATH_LENGTH} characters`,
+    ],
+    [
       "a child's name",
       limits.MAX_DELEGATED_NAME_LENGTH,
       (size, it) => delegate(it, { name: "a".repeat(size) }),
@@ -80,15 +89,30 @@ describe("a gateway", () => {
       (usd, it) => admin(it, "/top-up", { agent: "fixer", amount: `$${usd - 2}` }),
       "1000000000.00 at most",
     ],
+    [
+      "an admin request",
+      limits.MAX_FORM_VALUES,
+      (count, it) =>
+        admin(it, "/delegate", { parent: "fixer", allow: Array(count - 3).fill("/models/*") }).catch(
+          onlyIf("values at most"),
+        ),
+      "10000 values at most",
+    ],
     ["a page", limits.MAX_ADMIN_PAGE_SIZE, (size, it) => admin(it, `/receipts?limit=${size}`), "200"],
     ["an hourly report", limits.MAX_HOURLY_REPORT_DAYS, (days, it) => admin(it, hourly(days)), "32 days at most"],
   ]);
 
-  test("a guarded path that is too long is refused as that", async () => {
-    const path = "/work".padEnd(limits.MAX_PATH_LENGTH + 1, "/a");
-    const gateway = await start();
-    await expect(evaluate(gateway, { parameters: { path } })).rejects.toThrow("longer than 4096 characters");
-    await evaluate(gateway, { parameters: { path: path.slice(0, 4000) } });
+  test("a chain of budgets, delegated ones included", async () => {
+    const agents = {
+      fixer: { budget: "USD 2", delegation: { depth: limits.MAX_BUDGET_DEPTH - 1 } },
+      kid: { budget: "USD 2", parent: "fixer" },
+    };
+    const gateway = await startAdminGateway({ config: { agents } });
+    let agent = { name: "kid" };
+    const deeper = () => gateway.project.delegate(agent.name, { name: "a", budget: "USD 1" });
+    for (let length = 2; length < limits.MAX_BUDGET_DEPTH; length++) agent = await deeper();
+    await expect(deeper()).rejects.toThrow("kid may delegate to a depth of 14");
+    await served(chat({ ...gateway, key: agent.key }));
   });
 
   test("larger arguments are recorded by their hash, and no intent makes a receipt large", async () => {
@@ -150,7 +174,11 @@ describe("a partner", () => {
       const scope = { grants: grantsOf(token.scope.grants[0]) };
       return { ...holder, capability: [root, signCapability({ ...token, scope }, signerOf(gateway.acme.privateKey))] };
     };
-    return { ...gateway, holder, withGrants };
+    const withId = (id) => ({
+      ...holder,
+      capability: [root, signCapability({ ...token, id }, signerOf(gateway.acme.privateKey))],
+    });
+    return { ...gateway, holder, withGrants, withId };
   }
   const constrained = (it, constraints) => it.withGrants((grant) => [{ ...grant, constraints }]);
   const sizeLimit = { type: "max_args_size", value: 9000 };
@@ -183,6 +211,12 @@ describe("a partner", () => {
           ),
         ),
       "200 grants",
+    ],
+    [
+      "a token's id",
+      limits.MAX_DELEGATED_NAME_LENGTH,
+      (size, it) => served(callAs(it, it.withId("a".repeat(size)))),
+      "at id",
     ],
     ["an inflated chain", limits.MAX_CHAIN_BYTES, chainOf, "128 KiB"],
     ["a proof, before base64", (limits.MAX_PROOF_BYTES * 3) / 4, proofOf, "4 KiB"],
@@ -268,6 +302,12 @@ describe("work", () => {
       limits.MAX_WORK_CONTENT_BYTES,
       (size, it) => it.submit(it.agreement, "good\n".padEnd(size)),
       "16 MiB at most",
+    ],
+    [
+      "the time to decide",
+      limits.MAX_WORK_PERIOD_MS / 1000,
+      (seconds, it) => it.draft({ decideWithin: `${seconds}s` }),
+      "to 30d",
     ],
     [
       "the time to submit",
