@@ -89,6 +89,11 @@ test.for([
   ["admits past the limit", (all) => all[0].metadata.ledger_event.terms[1].limit_units--, ["LimitExceeded"]],
   ["leaves out the parent's budget", (all) => all[2].metadata.budgets.pop(), ["WrongBudget"]],
   [
+    "invents a time zone",
+    (all) => (all[0].metadata.ledger_event.terms[1].timezone = "Mars/Olympus"),
+    Array(5).fill("WrongBudget"),
+  ],
+  [
     "invents a window",
     (all) => Object.assign(all[2].metadata.budgets[0], { window: "2027-03-10T11:00:00Z/2027-03-11T00:00:00Z" }),
     ["WrongBudget"],

@@ -1,5 +1,5 @@
 import { formatMoney } from "../../core/money.js";
-import { contains, PERIODS, type Window, windowAt } from "../../ledger/windows.js";
+import { ALL_TIME, contains, PERIODS, type Window, windowAt } from "../../ledger/windows.js";
 import type { BudgetTerms, BudgetWindow, LedgerEvent } from "../../receipts/metadata.js";
 import { type Account, type Amounts, Budget, type BudgetPosition } from "./budget.js";
 import type { Facts, HoldFacts } from "./examine.js";
@@ -133,9 +133,15 @@ export class Replay {
 
 /** The window of a label, if it is the calendar's. After a change of zone it can start earlier, which only counts more. */
 function windowNamed(label: string, { per, timezone = "UTC" }: BudgetTerms, atMs: number): Window | undefined {
+  if (per === undefined) return label === "life" ? ALL_TIME : undefined;
   const period = PERIODS.find((it) => it === per);
-  const calendar = windowAt(atMs, period, timezone);
-  if (per === undefined) return label === "life" ? calendar : undefined;
   const [startMs = Number.NaN, endMs] = label.split("/").map(Date.parse);
-  return startMs <= calendar.startMs && endMs === calendar.endMs ? { startMs, endMs } : undefined;
+  try {
+    const calendar = windowAt(atMs, period, timezone);
+    return startMs <= calendar.startMs && endMs === calendar.endMs ? { startMs, endMs } : undefined;
+  } catch (error) {
+    // The zone or the date does not exist.
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
 }
