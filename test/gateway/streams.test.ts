@@ -48,7 +48,7 @@ describe.each([
         if (isLast) return Buffer.concat(await gzip.end(text).toArray());
         gzip.write(text);
         await new Promise((resolve) => gzip.flush(resolve));
-        return gzip.read();
+        return gzip.read(gzip.readableLength);
       };
       const intercept = answering(async (response) => {
         response.writeHead(200, encoding === "plain" ? SSE : GZIP);
