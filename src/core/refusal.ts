@@ -48,8 +48,6 @@ export const REFUSALS = {
   not_configured: { status: 503, retry: false },
   shutting_down: { status: 503, retry: true },
   not_sent: { status: 502, retry: true },
-  // The provider's own 401 would tell the agent that its key for the gateway is wrong.
-  provider_denied: { status: 502, retry: false },
   // A retry would be a second paid call for an answer that may already have been billed.
   outcome_unknown: { status: 502, retry: false },
   internal: { status: 500, retry: false },

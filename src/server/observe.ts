@@ -45,8 +45,9 @@ export class Observer {
       this.#traffic.inFlight--;
       this.#traffic.count(route, status, elapsedMs);
       const { refusal } = call;
-      // Some clients are sent a failure as a 400.
-      const level = (refusal ? REFUSALS[refusal.code].status : status) >= 500 ? "warn" : "info";
+      // Some clients are sent a failure as a 400. A 401 to a known caller is a provider's, about the gateway's key.
+      const isFailure = (refusal ? REFUSALS[refusal.code].status : status) >= 500 || (status === 401 && call.caller);
+      const level = isFailure ? "warn" : "info";
       if (!this.#log.isOn(level)) return;
       this.#log.write(level, "request", {
         method: request.method,

@@ -92,7 +92,7 @@ async function hitAndRaiseLimit(team) {
   await team.runs("status alice --json", '"limit":"51.00","topped_up":"50.00"');
   expect((await team.ask("alice", { max_tokens: 64_000 })).status).toBe(200);
 
-  expect((await team.ask("alice", { system: "the provider's key has expired" })).status).toBe(502);
+  expect((await team.ask("alice", { system: "the provider's key has expired" })).status).toBe(401);
   await team.runs("receipt list --limit 1", "allow, and the provider answered 401");
   await team.runs(`receipt show ${await team.lastReceipt()}`, "the key under providers in chio.yaml");
 }

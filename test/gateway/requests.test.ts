@@ -103,7 +103,7 @@ describe("secrets", () => {
     expect(JSON.stringify(sent.headers)).not.toMatch(/chio_|theirs/);
   });
 
-  test.each([400, 200])("credentials echoed in a %i are in no reply", async (status) => {
+  test.each([401, 200])("credentials echoed in a %i are in no reply", async (status) => {
     const intercept = answering((response, { headers }) => {
       const echo = `${headers.authorization} ${headers["x-proxy-auth"]} ${encodeURIComponent(PROXY_TOKEN)}`;
       response.writeHead(status, { ...SSE, "x-echo": echo }).end(EVENTS.text(echo) + EVENTS.done);
@@ -124,13 +124,16 @@ describe("secrets", () => {
     expect([response.status, response.headers.get("x-echo"), await response.text()]).toEqual([429, scrubbed, scrubbed]);
   });
 
+  const CAUSE =
+    "chio: the provider anthropic refused the gateway's own key, and not yours. " +
+    "An operator must replace providers.anthropic.key in chio.yaml. The provider says: ";
+
   test.each([
-    [401, { message: `Incorrect API key provided: ${MASKED}.` }, "replace providers.anthropic.key"],
-    [400, { details: [{ reason: "API_KEY_INVALID" }] }, "replace providers.anthropic.key"],
-    [400, `Incorrect API key provided: ${MASKED}.`, "replace providers.anthropic.key"],
-    [403, { message: `${MASKED} lacks this model` }, 'says "[redacted] lacks this model"'],
-    [403, undefined, "the gateway's own account (403)."],
-  ])("a provider's %i about the gateway's key is named as that to agent and operator", async (status, error, words) => {
+    [401, { message: `Bad key ${MASKED}.`, code: "bad" }, { message: `${CAUSE}Bad key [redacted].`, code: "bad" }],
+    [400, { message: "No.", reason: "API_KEY_INVALID" }, { message: `${CAUSE}No.`, reason: "API_KEY_INVALID" }],
+    [400, `Incorrect API key provided: ${MASKED}.`, `${CAUSE}Incorrect API key provided: [redacted].`],
+    [403, { message: `${MASKED} lacks this model` }, { message: "[redacted] lacks this model" }],
+  ])("a provider's %i keeps its shape, and says if it is about the gateway's key", async (status, error, relayed) => {
     const headers = { "x-error-json": btoa(MASKED) };
     const intercept = answering((response) => response.writeHead(status, headers).end(JSON.stringify({ error })));
     const gateway = await start({ intercept });
@@ -139,15 +142,14 @@ describe("secrets", () => {
 
     const response = await post(gateway, "/v1/messages", message());
     const text = await response.text();
-    expect([response.status, response.headers.get("x-error-json")]).toEqual([502, null]);
-    expect(JSON.parse(text).error).toMatchObject({ code: "provider_denied", message: expect.stringContaining(words) });
+    expect([response.status, response.headers.get("x-error-json")]).toEqual([status, null]);
+    expect(JSON.parse(text)).toEqual({ error: relayed });
     expect(await gateway.project.history.receipt(response.headers.get("chio-receipt-id"))).toMatchObject({
       content_hash: sha256Hex(text),
       metadata: { financial: { cost_charged: 0, cost_breakdown: { provider_status: status } } },
     });
-    const line = `"refusal":"provider_denied","request_id":"${response.headers.get("chio-request-id")}"`;
-    await eventually(() => expect(log).toHaveBeenCalledWith(expect.stringContaining(line)));
-    expect(await fateOf(post(gateway, "/v1/messages/count_tokens", message()))).toBe("502 provider_denied");
+    expect(await (await post(gateway, "/v1/messages/count_tokens", message())).text()).toBe(text);
+    expect(log.mock.calls.some(([line]) => /"level":"warn".*"agent":"fixer"/.test(line))).toBe(status === 401);
   });
 
   test("no key, prompt or answer is in any file, error or receipt", async () => {
@@ -168,7 +170,7 @@ describe("secrets", () => {
       post(gateway, `/v1/files?key=${gateway.key}`, { messages }),
       chat({ ...gateway, key: PROVIDER_KEY }, { messages }),
     ]);
-    expect(failures.map(({ status }) => status)).toEqual([502, 502, 400, 402, 400, 400, 404, 401]);
+    expect(failures.map(({ status }) => status)).toEqual([502, 401, 400, 402, 400, 400, 404, 401]);
     const files = readdirSync(gateway.folder, { recursive: true, withFileTypes: true }).filter((entry) =>
       entry.isFile(),
     );

@@ -145,8 +145,10 @@ describe.each(Object.entries(WAYS_IN))("%s", (_way, accessTo) => {
     });
 
     test("shows that the provider refused the gateway's key, and does not retry", async () => {
-      const gateway = await start({ intercept: answering((response) => response.writeHead(401).end("{}")) });
-      await expect(call(await accessTo(gateway), true)).rejects.toThrow("does not accept the gateway's own key");
+      const error = { code: 401, type: "authentication_error", status: "UNAUTHENTICATED", message: "Bad key." };
+      const [headers, body] = [{ "content-type": "application/json" }, JSON.stringify({ type: "error", error })];
+      const gateway = await start({ intercept: answering((response) => response.writeHead(401, headers).end(body)) });
+      await expect(call(await accessTo(gateway), true)).rejects.toThrow("refused the gateway's own key");
       expect(gateway.provider.requests).toHaveLength(1);
     });
 

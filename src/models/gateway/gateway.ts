@@ -8,7 +8,6 @@ import type { Caller } from "../../ledger/rules/admission.js";
 import { HistorySizes } from "../bounding/history.js";
 import { findEndpoint, freeCall, PROTOCOLS, readRequest } from "../endpoints.js";
 import type { ModelRequest, Protocol } from "../protocols/protocol.js";
-import { denialOf } from "./denial.js";
 import { type ClientRequest, type ClientResponse, type RequestHead, sendJson, sendRefusal } from "./exchange.js";
 import { postFree } from "./free-post.js";
 import { ModelCall, type ModelPolicy, type ModelServices, modelResource, outgoingOf } from "./model-call.js";
@@ -67,8 +66,6 @@ export class ModelGateway {
     const provider = policy.provider(route.provider);
     const outgoing = outgoingOf(provider, request, freeCall(request, route));
     const { status, headers, body } = await postFree(this.#services.transport, provider, outgoing, PROVIDER_SILENCE_MS);
-    const denial = denialOf(provider.name, status, body);
-    if (denial) throw Refusal.from(denial);
     response.writeHead(status, { ...headers, "content-length": body.length });
     response.end(body);
   }

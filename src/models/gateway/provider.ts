@@ -22,12 +22,16 @@ const CREDENTIALS: Record<ProviderApi, (key: string) => Record<string, string>> 
 const FORWARDED =
   /^(accept|user-agent|openai-beta|originator|(session|conversation|thread)[-_]id|http-referer|x-(app|title|goog-api-client|client-request-id|openai-subagent)|anthropic-.+|x-(stainless|codex|claude-code)-.+)$/;
 const PAYER = /^(openai|anthropic)-(organization|project|workspace|user-profile)/;
-/** These describe the provider's connection, the operator's account, or a gateway further along. */
+/** These describe the provider's connection, the operator's account or a gateway further along, or repeat an error in base64. */
 const NOT_RELAYED =
-  /^(connection|keep-alive|transfer-encoding|upgrade|trailer|content-(length|encoding)|set-cookie|location|alt-svc|strict-transport-security|(proxy|access-control|chio)-.+)$/;
+  /^(connection|keep-alive|transfer-encoding|upgrade|trailer|content-(length|encoding)|set-cookie|location|alt-svc|strict-transport-security|x-error-json|(proxy|access-control|chio)-.+)$/;
 const KEY_PARAMETER = /^\$?(key|api[-_]key|access_token|userProject)$/i;
 /** An operator's header can be a credential too, such as Azure's `api-key` or a proxy's token. */
 const CREDENTIAL_HEADER = /auth|key|token|secret|password|cookie/;
+
+/** Google and xAI answer a bad key with a 400. */
+const BAD_KEY = /"API_KEY_INVALID"|"Incorrect API key provided/;
+const MESSAGE_START = /(?<="(?:message|error)": ?")/;
 
 /** A shorter key is a local server's placeholder, such as `ollama`, which a model may well write in an answer. */
 const MIN_SECRET_LENGTH = { inSuccess: 16, inError: 4 };
@@ -88,7 +92,9 @@ export class Provider {
   /** Takes the credentials out of a reply's body. */
   scrub(bytes: Buffer, status: number): Buffer {
     if (status < 300) return redactBytes(bytes, this.#secrets.inSuccess);
-    return Buffer.from(this.#redact(bytes.toString("latin1"), status), "latin1");
+    const text = this.#redact(bytes.toString("latin1"), status);
+    const isBadKey = status === 401 || (status === 400 && BAD_KEY.test(text));
+    return Buffer.from(isBadKey ? text.replace(MESSAGE_START, this.#whoseKey()) : text, "latin1");
   }
 
   /** How many bytes at the end could be the start of a credential, and must wait for what follows them. */
@@ -100,6 +106,13 @@ export class Provider {
       if (secrets.some((secret) => secret.startsWith(tail.slice(from)))) return tail.length - from;
     }
     return 0;
+  }
+
+  /** The agent would take the provider's words to be about its own key. Like the body, this is UTF-8 read as Latin-1. */
+  #whoseKey(): string {
+    const cause = `chio: the provider ${this.name} refused the gateway's own key, and not yours.`;
+    const fix = `An operator must replace providers.${this.name}.key in chio.yaml.`;
+    return Buffer.from(`${cause} ${fix} The provider says: `).toString("latin1");
   }
 
   #redact(text: string, status: number): string {

@@ -2,11 +2,10 @@ import { createHash, type Hash } from "node:crypto";
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http";
 import { sha256Hex } from "../../core/hash.js";
 import { ABANDONED_REPLY_MS, CLIENT_STALL_MS, MAX_REPLY_BYTES, STREAM_LINGER_MS } from "../../core/limits.js";
-import { Refusal, type RefusalData } from "../../core/refusal.js";
+import { Refusal } from "../../core/refusal.js";
 import type { Hangup, Outcome } from "../../kernel/call.js";
 import type { Meter } from "../bounding/meter.js";
 import type { Protocol } from "../protocols/protocol.js";
-import { denialOf } from "./denial.js";
 import type { ClientResponse } from "./exchange.js";
 import type { Provider } from "./provider.js";
 import { ArrayBody, EventBody, REPLY_TOO_LARGE, type ReplyBody, WholeBody } from "./reply-bodies.js";
@@ -34,7 +33,6 @@ export class Relay implements Receiver {
   #headers: OutgoingHttpHeaders = {};
   #body: ReplyBody | undefined;
   #heldBack: Buffer | undefined;
-  #denial: RefusalData | undefined;
   #flow: Flow | undefined;
   #deadline: NodeJS.Timeout | undefined;
   #stall: NodeJS.Timeout | undefined;
@@ -86,7 +84,6 @@ export class Relay implements Receiver {
   deliver(outcome: Outcome, receiptId: string): void {
     const { response, provider, requestId } = this.#parts;
     const rest = this.#heldBack;
-    if (this.#denial) throw Refusal.from({ ...this.#denial, receiptId, requestId });
     // An intermediary's error tells the client more than ours would, but each retry of it would keep another hold.
     if (outcome.kind !== "completed" && !(rest && this.#status >= 300 && !this.#parts.retriesByStatus)) {
       if (rest?.length && this.#body?.kind === "events") response.write(rest);
@@ -155,7 +152,7 @@ export class Relay implements Receiver {
 
   #outcomeOf(ending: Ending): Outcome {
     if (ending.kind === "not_sent") return { kind: "not_sent", reason: `no connection was made (${ending.cause})` };
-    const { meter, provider, protocol } = this.#parts;
+    const { meter } = this.#parts;
     const isIntact = ending.kind === "intact";
     const rest = this.#body?.finish(isIntact);
     if (!rest || !(isIntact || meter.complete)) {
@@ -168,9 +165,7 @@ export class Relay implements Receiver {
     }
     if (status < 300 && !meter.complete) return { kind: "unknown", reason: "the reply stopped before its end" };
     const cost = status < 300 ? meter.cost() : { units: 0, breakdown: { provider_status: status } };
-    this.#denial = denialOf(provider.name, status, rest);
-    const sent = this.#denial ? JSON.stringify(protocol.errorBody(this.#denial)) : rest;
-    const contentHash = this.#passed?.update(sent).digest("hex") ?? sha256Hex(sent);
+    const contentHash = this.#passed?.update(rest).digest("hex") ?? sha256Hex(rest);
     return { kind: "completed", cost, contentHash, excess: "owed" };
   }
 }

@@ -22,7 +22,7 @@ export function retriesByStatus(headers: RequestHeaders): boolean {
  */
 export function errorStatus({ code }: RefusalData, headers: RequestHeaders): number {
   const { status } = REFUSALS[code];
-  if ((code === "outcome_unknown" || code === "provider_denied") && retriesByStatus(headers)) return 400;
+  if (code === "outcome_unknown" && retriesByStatus(headers)) return 400;
   return (status === 402 || status === 403) && isCodex(headers) ? 400 : status;
 }
 
