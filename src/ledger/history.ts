@@ -22,9 +22,11 @@ export async function* newestReceipts(
   { before = Number.MAX_SAFE_INTEGER, limit = Number.POSITIVE_INFINITY } = {},
 ): AsyncGenerator<StoredReceipt> {
   const conditions = await conditionsOf(ledger, filter);
-  const sql = `${[...conditions.keys(), "seq < ?"].join(" AND ")} ORDER BY seq DESC LIMIT ?`;
+  const leading = leadingColumnOf(filter);
+  const order = `${leading ? `${leading} DESC, ` : ""}seq DESC`;
+  const sql = `${[...conditions.keys(), "seq < ?"].join(" AND ")} ORDER BY ${order} LIMIT ?`;
   for (let cursor = before, wanted = limit; wanted > 0; wanted -= RECEIPT_PAGE_SIZE) {
-    const params = [...conditions.values(), cursor, Math.min(wanted, RECEIPT_PAGE_SIZE)];
+    const params = [...[...conditions.values()].flat(), cursor, Math.min(wanted, RECEIPT_PAGE_SIZE)];
     const page = (await receiptsMatching(ledger, { sql, params })).reverse();
     yield* page;
     cursor = page[RECEIPT_PAGE_SIZE - 1]?.seq ?? 0;
@@ -93,14 +95,24 @@ export async function firstSeqSince(ledger: Ledger, since: number): Promise<numb
   return first?.seq ?? Number.MAX_SAFE_INTEGER;
 }
 
-async function conditionsOf(ledger: Ledger, { agent, outcome, since }: ReceiptFilter): Promise<Map<string, SqlValue>> {
-  const conditions = new Map<string, SqlValue>();
-  if (agent !== undefined) conditions.set("agent = ?", agent);
-  // The index leaves out allowed calls, and is used only by a query that visibly does too.
-  if (outcome !== undefined)
-    conditions.set(`${outcome === "allow" ? "" : "outcome <> 'allow' AND "}outcome = ?`, outcome);
-  if (since !== undefined) {
-    conditions.set("seq >= ?", await firstSeqSince(ledger, since)).set("at + 0 >= ?", since);
+/** The first column of the index that serves a filter. */
+function leadingColumnOf({ agent, outcome = "allow" }: ReceiptFilter): "agent" | "outcome" | undefined {
+  if (agent !== undefined) return "agent";
+  return outcome === "allow" ? undefined : "outcome";
+}
+
+async function conditionsOf(ledger: Ledger, filter: ReceiptFilter): Promise<Map<string, SqlValue[]>> {
+  const { outcome, since } = filter;
+  const conditions = new Map<string, SqlValue[]>();
+  for (const column of ["agent", "outcome"] as const) {
+    const value = filter[column];
+    if (value === undefined) continue;
+    // Given one value, PostgreSQL would look for a common one by reading the whole log, however long ago it last came.
+    if (column === leadingColumnOf(filter)) conditions.set(`${column} IN (?, ?)`, [value, value]);
+    else conditions.set(`${column} = ?`, [value]);
   }
+  // The index leaves out allowed calls, and is used only by a query that visibly does too.
+  if (outcome !== undefined && outcome !== "allow") conditions.set("outcome <> 'allow'", []);
+  if (since !== undefined) conditions.set("seq >= ?", [await firstSeqSince(ledger, since)]).set("at + 0 >= ?", [since]);
   return conditions;
 }

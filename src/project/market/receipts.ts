@@ -103,9 +103,13 @@ interface AgentsReceipt {
   charged: number | null;
 }
 
-const BY_AGENT = `SELECT agent, seq, at,
-    CASE WHEN outcome = 'allow' AND resource LIKE '/models/%' THEN spent END AS charged
-  FROM receipts WHERE (agent, seq) > (?, ?) AND agent < ? ORDER BY agent, seq LIMIT ${RECEIPT_PAGE_SIZE}`;
+const pageWhere = (condition: string) => `SELECT * FROM (
+  SELECT agent, seq, at, CASE WHEN outcome = 'allow' AND resource LIKE '/models/%' THEN spent END AS charged
+  FROM receipts WHERE ${condition} ORDER BY agent, seq LIMIT ${RECEIPT_PAGE_SIZE}) AS page`;
+
+/** For `(agent, seq) > (?, ?)`, SQLite would pass all of the agent's earlier receipts again for each page. */
+const BY_AGENT = `${pageWhere("agent IN (?, ?) AND seq > ?")} UNION ALL ${pageWhere("agent > ? AND agent < ?")}
+  ORDER BY agent, seq LIMIT ${RECEIPT_PAGE_SIZE}`;
 
 /** One statement serves every page, so its list is filled up with a place that no receipt has. */
 const NO_PLACES: number[] = Array(RECEIPT_PAGE_SIZE).fill(0);
@@ -121,7 +125,8 @@ async function addAgents(
     last;
     await giveWay()
   ) {
-    const page: AgentsReceipt[] = await ledger.query({ sql: BY_AGENT, params: [last.agent, last.seq, range.below] });
+    const onward = [last.agent, last.agent, last.seq, last.agent, range.below];
+    const page: AgentsReceipt[] = await ledger.query({ sql: BY_AGENT, params: onward });
     const recent = page.filter(({ at }) => at >= range.since);
     for (const { at, charged } of recent) if (charged) tally.addPaidCall(at);
     const places = recent.filter(({ charged }) => charged === null).map(({ seq }) => seq);
