@@ -7,6 +7,7 @@
 
 import { randomUUID } from "node:crypto";
 import type { Database } from "better-sqlite3";
+import { STORE_REPORT_MS } from "../../core/limits.js";
 import { parseAddress } from "../postgres/address.js";
 import type { Connection } from "../postgres/connection.js";
 import { commit, DURABILITY, type Durability, obstacleOf } from "../postgres/durability.js";
@@ -59,7 +60,11 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
       await makeRoom(connection, facts, identity);
       const text = `INSERT INTO ${FACTS_TABLE} VALUES ('copy', $1), ('unfinished', 'yes'), ($2, $3)`;
       await connection.run([{ text, values: [copy, await ownIdentity(connection), identity] }]);
-      return copyTables(sqliteTables(database), postgresTables(connection));
+      const target = postgresTables(connection);
+      const copied = await copyTables(sqliteTables(database), target);
+      // Until the server got round to it, queries would be planned for empty tables.
+      await connection.run([`ANALYZE ${await target.names()}`], STORE_REPORT_MS);
+      return copied;
     });
     database.prepare(`INSERT INTO ${FACTS_TABLE} VALUES ('copy', ?), ('moved_to', ?)`).run(copy, destination);
     database.exec("COMMIT");

@@ -19,7 +19,8 @@ export async function copyTables(source: Tables, target: Tables): Promise<Counts
   const counts: Counts = {};
   for (const table of await source.names()) {
     const [sent, arrived] = [new Tally(), new Tally()];
-    for await (const page of source.pages(table)) await target.insert(table, sent.add(page));
+    // The tally is made while the target works.
+    for await (const page of source.pages(table)) await Promise.all([target.insert(table, page), sent.add(page)]);
     for await (const page of target.pages(table)) arrived.add(page);
     if (sent.sum !== arrived.sum) throw new Error(`the copy of the table ${table} differs from its source`);
     counts[table] = sent.rows;
@@ -32,15 +33,14 @@ class Tally {
   rows = 0;
   sum = 0n;
 
-  add(page: TableRow[]): TableRow[] {
+  add(page: TableRow[]): void {
+    const columns = Object.keys(page[0] ?? {}).sort();
+    const heading = columns.join();
     for (const row of page) {
-      const cells = Object.keys(row)
-        .sort()
-        .map((column) => [column, textOf(row[column])]);
-      this.sum += BigInt(`0x${sha256Hex(JSON.stringify(cells))}`);
+      const cells = columns.map((column) => textOf(row[column]));
+      this.sum += BigInt(`0x${sha256Hex(heading + JSON.stringify(cells))}`);
     }
     this.rows += page.length;
-    return page;
   }
 }
 
