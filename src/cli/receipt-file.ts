@@ -88,7 +88,7 @@ function countLines(text: string, from: number, to: number): number {
 async function* readText(path: string): AsyncGenerator<{ text: string; isLast: boolean }> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   try {
-    for await (const bytes of path === "-" ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 20 })) {
+    for await (const bytes of path === "-" ? process.stdin : createReadStream(path)) {
       yield { text: decoder.decode(bytes, { stream: true }), isLast: false };
     }
     yield { text: decoder.decode(), isLast: true };

@@ -1,4 +1,4 @@
-/** Shares one thread between calls and long reads, such as a report over thousands of agents. */
+/** Shares the processor between calls and long reads, such as a report over thousands of agents. */
 
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { READ_REST_RATIO, READ_STEP_MS } from "./limits.js";
@@ -12,16 +12,20 @@ export function noteCall(): void {
 }
 
 /**
- * Ends one step of a long read. If it kept a call from beginning, the read rests in proportion to the step.
+ * Ends one step of a long read. If it got in the way of a call, the read rests in proportion to the step.
  * All reads take their steps in one line, so that many together slow calls no more than one does.
  */
-export function giveWay(): Promise<void> {
+export function giveWay(wasInTheWay: () => boolean | Promise<boolean> = keptCallWaiting): Promise<void> {
   const stepMs = Math.min(performance.now() - resumedMs, READ_STEP_MS);
   line = line.then(async () => {
-    hasCallBegun = false;
-    await nextTurn();
-    if (hasCallBegun) await sleep(READ_REST_RATIO * stepMs);
+    if (await wasInTheWay()) await sleep(READ_REST_RATIO * stepMs);
     resumedMs = performance.now();
   });
   return line;
+}
+
+async function keptCallWaiting(): Promise<boolean> {
+  hasCallBegun = false;
+  await nextTurn();
+  return hasCallBegun;
 }

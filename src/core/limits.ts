@@ -88,11 +88,9 @@ export const CLOSE_RETRY_MS = 250;
 export const NONCE_LIFETIME_SECONDS = 60;
 /** Rows that a listing or an export reads at a time. */
 export const RECEIPT_PAGE_SIZE = 500;
-/** Agents that a listing reads at a time, in a few milliseconds of the thread that admits calls. */
-export const AGENT_PAGE_SIZE = 250;
-/** While calls are being made, an export rests this many times as long as it works. */
-export const EXPORT_REST_RATIO = 4;
-/** While calls keep coming, long reads on their thread rest this many times as long as they work. */
+/** Agents, holds or the like that a listing reads at a time, in a few milliseconds of the thread that admits calls. */
+export const ROW_PAGE_SIZE = 250;
+/** While calls keep coming, long reads rest this many times as long as they work. */
 export const READ_REST_RATIO = 8;
 /** A step that seems longer than this was mostly a wait for the store, or is a read's first. */
 export const READ_STEP_MS = 20;
@@ -406,6 +404,8 @@ export const LOG_GROWTH_RECEIPTS = 16_384;
 export const AUDIT_BATCH_RECEIPTS = 128;
 /** Bounds a batch of unusually large receipts. */
 export const AUDIT_BATCH_BYTES = MIB;
+/** A checking thread keeps nothing, so a larger heap for its new objects would only hold more garbage. */
+export const AUDIT_YOUNG_HEAP_MIB = 12;
 /** The one thread that reads the file cannot feed more. */
 export const MAX_AUDIT_THREADS = 16;
 /** A wrong file has a fault on every line. All are counted, and this many are listed. */

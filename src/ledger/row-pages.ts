@@ -1,5 +1,5 @@
 import { giveWay } from "../core/give-way.js";
-import { AGENT_PAGE_SIZE } from "../core/limits.js";
+import { ROW_PAGE_SIZE } from "../core/limits.js";
 import type { Ledger } from "./ledger.js";
 import type { Query, Row, Table } from "./store.js";
 
@@ -18,10 +18,10 @@ export async function* rowPages<R extends Row>(
   const onward = before === undefined ? "id > ? ORDER BY id" : "id < ? ORDER BY id DESC";
   const sql = `SELECT id, CASE WHEN ${condition.sql} THEN doc END AS doc FROM ${name} WHERE ${onward} LIMIT ?`;
   for (let last = before ?? ""; ; await giveWay()) {
-    const params = [...condition.params, last, AGENT_PAGE_SIZE];
+    const params = [...condition.params, last, ROW_PAGE_SIZE];
     const rows = await ledger.query<{ id: string; doc: string | null }>({ sql, params });
     yield rows.filter(({ doc }) => doc !== null).map(({ doc }): R => JSON.parse(doc as string));
-    if (rows.length < AGENT_PAGE_SIZE) return;
+    if (rows.length < ROW_PAGE_SIZE) return;
     last = (rows.at(-1) as Row).id;
   }
 }

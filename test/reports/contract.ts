@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { AGENT_PAGE_SIZE, RECEIPT_PAGE_SIZE } from "../../src/core/limits.js";
+import { RECEIPT_PAGE_SIZE, ROW_PAGE_SIZE } from "../../src/core/limits.js";
 import { formatAmount } from "../../src/core/money.js";
 import { pendingAlerts } from "../../src/evidence/alerts/outbox.js";
 import { alertWatcher } from "../../src/evidence/alerts/watcher.js";
@@ -9,6 +9,7 @@ import { forecasts } from "../../src/evidence/reports/forecast.js";
 import { Rollups } from "../../src/evidence/reports/rollups.js";
 import { spendReport } from "../../src/evidence/reports/spend.js";
 import { catchUp } from "../../src/ledger/follower.js";
+import { newestReceipts } from "../../src/ledger/history.js";
 import { correctCharge, settleHold, topUp } from "../../src/ledger/rules/adjustments.js";
 import { delegate } from "../../src/ledger/rules/delegation.js";
 import { allBudgets } from "../../src/ledger/status.js";
@@ -193,7 +194,7 @@ export function reportsContract(newStore) {
   });
 
   test("several pages of budgets are each listed, forecast and announced once", async () => {
-    const names = Array.from({ length: 3 * AGENT_PAGE_SIZE }, (_, index) => `agent${index}`);
+    const names = Array.from({ length: 3 * ROW_PAGE_SIZE }, (_, index) => `agent${index}`);
     const termsAt = (index) => ({ limit: USD, per: [undefined, "day"][index % 2] });
     setClock("2027-03-01T10:00:00Z");
     const books = await start(Object.fromEntries(names.map((name, index) => [name, termsAt(index)])));
@@ -207,6 +208,25 @@ export function reportsContract(newStore) {
     expect((await forecasts(books.ledger, {})).map(({ name, per_day }) => [name, per_day])).toEqual(
       names.map((name) => [name, "96.00"]),
     );
+  });
+
+  test("a reputation and a filtered list take each of several pages of receipts once", async () => {
+    const books = await start({ a: { limit: USD }, "a-b": { limit: USD } });
+    for (const name of ["x", "y"])
+      await books.ledger.commit(delegate, { caller: { agent: "a" }, name, limit: USD, keyHash: name });
+    const callers = [...Array(RECEIPT_PAGE_SIZE + 1).fill("a/x"), "a", "a-b", "a/y", "a/y"];
+    await Promise.all(callers.map((agent) => books.spend(agent, 1)));
+    await books.ask("a/x", 2 * USD);
+    expect((await buyerReputations(books.ledger, ["a"])).get("a").paid_calls).toBe(callers.length - 1);
+
+    const listed = async (filter) => {
+      const places = [];
+      for await (const { seq } of newestReceipts(books.ledger, filter)) places.push(seq);
+      expect(places).toEqual([...new Set(places)].sort((a, b) => b - a));
+      return places.length;
+    };
+    expect(await listed({ agent: "a/x", outcome: "allow", since: 0 })).toBe(RECEIPT_PAGE_SIZE + 1);
+    expect([await listed({ outcome: "deny" }), await listed({ agent: "a", outcome: "deny" })]).toEqual([1, 0]);
   });
 
   test("a threshold is announced once a window, and again only if a top-up moved it out of reach", async () => {

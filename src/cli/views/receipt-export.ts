@@ -1,6 +1,5 @@
 import { constants, setPriority } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
-import { EXPORT_REST_RATIO } from "../../core/limits.js";
+import { giveWay } from "../../core/give-way.js";
 import { CURRENCY, formatAmount } from "../../core/money.js";
 import { headOf } from "../../ledger/rules/log.js";
 import type { Project } from "../../project/project.js";
@@ -42,27 +41,18 @@ export async function* pacedPages(
 ): AsyncGenerator<string[]> {
   // It holds no lock, so it can leave the processor to a gateway on the same machine.
   setPriority(constants.priority.PRIORITY_LOW);
-  const progress = showsProgress ? new Progress("receipts", (await ledger.read(headOf)).receiptCount) : undefined;
-  const giveWay = pacer(ledger);
+  const logSize = async () => (await ledger.read(headOf)).receiptCount;
+  let sizeBefore = await logSize();
+  const progress = showsProgress ? new Progress("receipts", sizeBefore) : undefined;
   for await (const page of history.export()) {
     yield page;
     progress?.advance(page.length);
-    await giveWay();
+    // A low priority does not spare a gateway the caches that it shares, so the export also rests while calls are made.
+    const hasGrown = (await logSize()) > sizeBefore;
+    await giveWay(() => hasGrown);
+    sizeBefore = await logSize();
   }
   progress?.end();
-}
-
-/** A low priority does not spare a gateway the caches that it shares, so the export also rests while calls are being made. */
-function pacer(ledger: Project["ledger"]): () => Promise<void> {
-  let lastCount = Number.POSITIVE_INFINITY;
-  let lastUsage = process.cpuUsage();
-  return async () => {
-    const { receiptCount } = await ledger.read(headOf);
-    const { user, system } = process.cpuUsage(lastUsage);
-    if (receiptCount > lastCount) await sleep((EXPORT_REST_RATIO * (user + system)) / 1000);
-    lastCount = receiptCount;
-    lastUsage = process.cpuUsage();
-  };
 }
 
 function csvRows(page: string[]): string {

@@ -1,5 +1,6 @@
 import { contains, DAY_MS, labelOf, slotStart, type Window } from "../../ledger/windows.js";
 import type { BudgetTerms } from "../../receipts/metadata.js";
+import { merge, nothing, Slots, type Totals } from "./slots.js";
 
 export interface Amounts {
   spent: number;
@@ -20,12 +21,6 @@ export interface BudgetPosition {
   unheld: number;
 }
 
-interface Totals extends Amounts {
-  unheld: number;
-  /** The size of the log when the newest hold among these was taken. */
-  heldAfter: number;
-}
-
 export interface Account extends Totals, Window {
   label: string;
   /** The terms under which the window was last named. */
@@ -40,7 +35,7 @@ const LONGEST_WINDOW_MS = 33 * DAY_MS;
 /** One budget's history. As in the ledger, amounts count by their time, so a change of period or zone loses none. */
 export class Budget {
   readonly #terms: { position: number; atMs: number; terms: BudgetTerms }[] = [];
-  readonly #slots = new Map<number, Totals>();
+  readonly #slots = new Slots();
   readonly #accounts = new Map<string, Account>();
   /** Every account that ends after `#endedByMs`, which spares a search of the rest. */
   #recent: Account[] = [];
@@ -71,10 +66,8 @@ export class Budget {
     const label = labelOf(window);
     const known = this.#accounts.get(label);
     if (known) return Object.assign(known, { terms });
-    const account: Account = { ...nothing(), ...window, label, terms };
-    for (const [startMs, slot] of window.startMs <= this.#latestSlotMs ? this.#slots : []) {
-      if (contains(window, startMs)) merge(account, slot);
-    }
+    const past = window.startMs <= this.#latestSlotMs ? this.#slots.totalIn(window) : nothing();
+    const account: Account = { ...past, ...window, label, terms };
     this.#accounts.set(label, account);
     this.#recent.push(account);
     return account;
@@ -82,8 +75,7 @@ export class Budget {
 
   /** Notes that the kernel admitted a hold in a window. */
   admit(account: Account, atMs: number, heldAfter: number, terms: BudgetTerms): void {
-    const slot = this.#slotAt(atMs);
-    slot.heldAfter = Math.max(slot.heldAfter, heldAfter);
+    this.#count(atMs, { spent: 0, held: 0, granted: 0, unheld: 0, heldAfter });
     for (const each of this.#accountsAt(atMs)) {
       if (heldAfter < each.heldAfter) continue;
       each.heldAfter = heldAfter;
@@ -92,9 +84,9 @@ export class Budget {
   }
 
   post(atMs: number, amounts: Amounts, unheld: number, position: number): void {
-    const slot = this.#slotAt(atMs);
-    add(slot, amounts, unheld);
-    for (const account of this.#accountsAt(atMs)) add(account, amounts, unheld);
+    const change = { spent: amounts.spent, held: amounts.held, granted: amounts.granted, unheld, heldAfter: 0 };
+    this.#count(atMs, change);
+    for (const account of this.#accountsAt(atMs)) merge(account, change);
     const units = unheld + Math.max(0, -amounts.granted);
     if (units > 0) this.#setbacks.push({ position, atMs, units });
   }
@@ -120,12 +112,10 @@ export class Budget {
     });
   }
 
-  #slotAt(atMs: number): Totals {
+  #count(atMs: number, change: Totals): void {
     const startMs = slotStart(atMs);
     if (startMs > this.#latestSlotMs) this.#advanceTo(startMs);
-    const slot = this.#slots.get(startMs) ?? nothing();
-    this.#slots.set(startMs, slot);
-    return slot;
+    this.#slots.count(startMs, change);
   }
 
   /**
@@ -137,32 +127,11 @@ export class Budget {
     this.#endedByMs = startMs - DAY_MS;
     if (this.#recent.some(({ endMs }) => endMs <= this.#endedByMs))
       this.#recent = this.#recent.filter(({ endMs }) => endMs > this.#endedByMs);
-    for (const [oldMs, slot] of this.#hasChangedPeriod ? [] : this.#slots) {
-      if (oldMs >= startMs - LONGEST_WINDOW_MS) break;
-      if (oldMs === 0) continue;
-      merge(this.#slotAt(0), slot);
-      this.#slots.delete(oldMs);
-    }
+    if (!this.#hasChangedPeriod) this.#slots.foldBefore(startMs - LONGEST_WINDOW_MS);
   }
 
   #accountsAt(atMs: number): Account[] {
     const candidates = atMs >= this.#endedByMs ? this.#recent : [...this.#accounts.values()];
     return candidates.filter((account) => contains(account, slotStart(atMs)));
   }
-}
-
-function nothing(): Totals {
-  return { spent: 0, held: 0, granted: 0, unheld: 0, heldAfter: 0 };
-}
-
-function merge(totals: Totals, slot: Totals): void {
-  add(totals, slot, slot.unheld);
-  totals.heldAfter = Math.max(totals.heldAfter, slot.heldAfter);
-}
-
-function add(totals: Totals, { spent, held, granted }: Amounts, unheld: number): void {
-  totals.spent += spent;
-  totals.held += held;
-  totals.granted += granted;
-  totals.unheld += unheld;
 }

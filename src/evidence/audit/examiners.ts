@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
-import { AUDIT_BATCH_BYTES, AUDIT_BATCH_RECEIPTS, MAX_AUDIT_THREADS } from "../../core/limits.js";
+import { AUDIT_BATCH_BYTES, AUDIT_BATCH_RECEIPTS, AUDIT_YOUNG_HEAP_MIB, MAX_AUDIT_THREADS } from "../../core/limits.js";
 import { threadFile } from "../../core/package-files.js";
 import { type Examined, examine } from "./examine.js";
 
@@ -54,7 +54,9 @@ async function* batchesOf(texts: Texts): AsyncGenerator<{ batch: NumberedText[];
 }
 
 class Examiner {
-  readonly #worker = new Worker(threadFile("examiner-thread"));
+  readonly #worker = new Worker(threadFile("examiner-thread"), {
+    resourceLimits: { maxYoungGenerationSizeMb: AUDIT_YOUNG_HEAP_MIB },
+  });
   readonly #waiting: { resolve(answers: Examined[]): void; reject(error: unknown): void }[] = [];
 
   constructor() {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { AGENT_PAGE_SIZE, LEASE_MS } from "../../../src/core/limits.js";
+import { LEASE_MS, ROW_PAGE_SIZE } from "../../../src/core/limits.js";
 import { mentioning, rowPages } from "../../../src/ledger/row-pages.js";
 import { holds } from "../../../src/ledger/rows.js";
 import { settleHold } from "../../../src/ledger/rules/adjustments.js";
@@ -36,7 +36,7 @@ export function recoveryRules(newStore) {
   test("several pages of holds are listed, counted and found, whatever their arguments say", async () => {
     const [books] = await twoProcesses();
     const request = { parameters: { state: "unknown", agent: "a\\%" } };
-    const ids = await Promise.all(Array.from({ length: 2 * AGENT_PAGE_SIZE }, () => books.hold("a", 1, { request })));
+    const ids = await Promise.all(Array.from({ length: 2 * ROW_PAGE_SIZE }, () => books.hold("a", 1, { request })));
     const [first, last] = [ids.sort()[0], ids.at(-1)];
     for (const id of [first, last]) await books.close(id, { kind: "unknown", reason: "lost" });
     expect((await allHolds(books.ledger)).map(({ id }) => id)).toEqual(ids);
