@@ -3,7 +3,7 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { type OffsetTable, offsetTable, useOffsetTable } from "../../ledger/time-zone.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
-import { shownStore } from "../store/location.js";
+import { lastLocation, shownStore } from "../store/location.js";
 import { VERSION } from "../version.js";
 import type { ConfigFile } from "./file.js";
 import { areUnchanged, type GuardSources } from "./guard-sources.js";
@@ -13,6 +13,8 @@ import type { ListenAddress } from "./listen.js";
 export interface ConfigSummary {
   /** As typed, so that a copy of the project's folder uses its own ledger. A URL lacks its credentials. */
   store: string;
+  /** Whether a database's whole URL can be picked out of the file without parsing it. */
+  isStorePlain?: boolean;
   listen?: ListenAddress;
   policyHash: string;
   /** The names of the variables that loading read. Those of secrets are not among them. */
@@ -34,8 +36,10 @@ export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise
     return last;
   }
   const { config, policy, policyHash, variables } = await file.load();
+  const store = shownStore(config.store ?? DEFAULT_STORE);
   return {
-    store: shownStore(config.store ?? DEFAULT_STORE),
+    store,
+    isStorePlain: config.store !== undefined && lastLocation(file, store) === config.store,
     listen: config.listen,
     policyHash,
     variables,

@@ -16,7 +16,7 @@ export async function locate(file: ConfigFile, last: ConfigSummary | undefined, 
   try {
     const summary = await summarize(file, last);
     if (!mayHoldLedger(file.directory, summary.store)) await refuseToStartAfresh(file, last?.store, summary.store);
-    return { summary, location: await locationOf(file, summary.store) };
+    return { summary, location: await locationOf(file, summary) };
   } catch (error) {
     return lastUsed(file, isOperator ? last : undefined, error);
   }

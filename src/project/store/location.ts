@@ -4,6 +4,7 @@ import { UsageError } from "../../core/errors.js";
 import { isPostgresUrl, parseAddress } from "../../ledger/postgres/address.js";
 import { canExpand, expand } from "../config/environment.js";
 import type { ConfigFile } from "../config/file.js";
+import type { ConfigSummary } from "../config/summary.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
 
 /** Checks the config's `store`. No message quotes it, since it may hold a password. */
@@ -32,9 +33,10 @@ export function mayHoldLedger(directory: string, store: string): boolean {
   return isPostgresUrl(store) || existsSync(resolve(directory, store));
 }
 
-/** What opens the store that is shown as `shown`. */
-export async function locationOf(file: ConfigFile, shown: string): Promise<string> {
-  return resolveStore(file.directory, (isPostgresUrl(shown) && (await file.load()).config.store) || shown);
+/** What opens the store of a file's own summary. */
+export async function locationOf(file: ConfigFile, { store, isStorePlain }: ConfigSummary): Promise<string> {
+  if (!isPostgresUrl(store)) return resolve(file.directory, store);
+  return (isStorePlain && lastLocation(file, store)) || ((await file.load()).config.store ?? store);
 }
 
 /** The same while the file has a mistake, if the store last used is still there and its credentials can be found. */

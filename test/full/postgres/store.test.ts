@@ -1,8 +1,13 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findReceipt, newestReceipts } from "../../../src/ledger/history.js";
 import { openPostgresStore } from "../../../src/ledger/postgres/store.js";
 import { keys } from "../../../src/ledger/rows.js";
+import { chio } from "../../support/cli.js";
+import { temporaryFolder } from "../../support/folders.js";
 import { completed, testLedger, USD } from "../../support/ledger.js";
+import { modulesIn, TRACE_LOADS } from "../../support/loaded.js";
 import { openTestStore, PASSWORD, sharedCluster, startCluster, startProxy, urlOf } from "../../support/postgres.js";
 
 const cluster = sharedCluster();
@@ -36,6 +41,24 @@ test("commits are durable and see the last one, whatever the database's defaults
   expect(await ask(transaction, "SHOW synchronous_commit")).toEqual([{ synchronous_commit: "on" }]);
   expect(await ask(transaction, "SHOW transaction_isolation")).toEqual([{ transaction_isolation: "read committed" }]);
   expect(transaction.guarantee).toBe("single_node_atomic");
+});
+
+test("a command finds its database without parsing the config again, unless only parsing gives the login", async () => {
+  const { url } = await cluster.newDatabase();
+  const escaped = url.replace(PASSWORD, `\\x${PASSWORD.charCodeAt(0).toString(16)}${PASSWORD.slice(1)}`);
+  expect(escaped).not.toBe(url);
+  const folder = temporaryFolder();
+  const env = { ...TRACE_LOADS, CHIO_STORE: url };
+  for (const [store, isParsed] of [
+    [url, false],
+    ["${CHIO_STORE}", false],
+    [escaped, true],
+  ]) {
+    writeFileSync(join(folder, "chio.yaml"), `store: "${store}"\nagents: { a: { budget: USD 1 } }\n`);
+    await chio(folder, ["apply"], { env });
+    const { code, stderr } = await chio(folder, ["status"], { env });
+    expect([code, modulesIn(stderr).some((path) => path.startsWith("node_modules/yaml/"))]).toEqual([0, isParsed]);
+  }
 });
 
 test("a server that does not sync commits nothing", async () => {
