@@ -1,4 +1,4 @@
-import { DEFAULT_CITED_CHARGES } from "../core/limits.js";
+import { AUDIT_BATCH_RECEIPTS, DEFAULT_CITED_CHARGES } from "../core/limits.js";
 import { SCALED_CURRENCY } from "../core/money.js";
 import { receiptPages } from "../ledger/history.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -37,7 +37,7 @@ export async function comptrollerReport(
     onReceipt: (facts) => tally.add(facts),
   });
   const budgets = audit.budgets.filter((budget) => tally.isInFamily(budget.name) && overlaps(budget, filters));
-  const rows = tally.cited.slice(-limit).reverse();
+  const rows = tally.newestCharges();
   const { settled, pending, failed } = tally.payments;
   return {
     schema: COMPTROLLER_SCHEMA,
@@ -71,7 +71,8 @@ export async function comptrollerReport(
 }
 
 async function* logUpTo(ledger: Ledger, size: number) {
-  for await (const page of receiptPages(ledger)) {
+  // A longer page would often outlive the young heap, and lie in the old one as garbage.
+  for await (const page of receiptPages(ledger, 0, AUDIT_BATCH_RECEIPTS)) {
     for (const { seq, json } of page) if (seq <= size) yield { line: seq, text: json };
   }
 }
@@ -106,8 +107,9 @@ class Tally {
   };
   readonly decisions = { allowCount: 0, denyCount: 0, cancelledCount: 0, incompleteCount: 0 };
   readonly payments: Record<Status, number> = { not_applicable: 0, settled: 0, pending: 0, failed: 0 };
-  readonly cited: CitedCharge[] = [];
   chargeCount = 0;
+  /** A ring, so that each is let go as early as it can be. */
+  readonly #cited: CitedCharge[] = [];
   readonly #parents = new Map<string, string | undefined>();
   /** What is left of each hold that the filters let in. */
   readonly #reserved = new Map<string, number>();
@@ -118,6 +120,11 @@ class Tally {
     private readonly filters: ComptrollerFilters,
     private readonly limit: number,
   ) {}
+
+  newestCharges(): CitedCharge[] {
+    const oldest = this.chargeCount % this.limit;
+    return [...this.#cited.slice(oldest), ...this.#cited.slice(0, oldest)].reverse();
+  }
 
   isInFamily(name: string | undefined): boolean {
     const { agent } = this.filters;
@@ -170,8 +177,7 @@ class Tally {
       settlementStatus,
     };
     this.position[COLUMN[settlementStatus]] += chargedUnits;
-    this.chargeCount++;
-    if (this.cited.push(charge) >= 2 * this.limit) this.cited.splice(0, this.limit);
+    this.#cited[this.chargeCount++ % this.limit] = charge;
     return charge;
   }
 

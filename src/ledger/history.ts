@@ -40,12 +40,16 @@ export async function receiptsMatching(ledger: Ledger, condition: Query): Promis
 }
 
 /** The whole log as it stood at the first read, in order, a page at a time. */
-export async function* receiptPages(ledger: Ledger, after = 0): AsyncGenerator<StoredReceipt[]> {
+export async function* receiptPages(
+  ledger: Ledger,
+  after = 0,
+  size = RECEIPT_PAGE_SIZE,
+): AsyncGenerator<StoredReceipt[]> {
   const [end] = await ledger.query<{ seq: number | null }>({ sql: "SELECT MAX(seq) AS seq FROM receipts", params: [] });
   const last = end?.seq ?? 0;
   const sql = "seq > ? AND seq <= ?";
-  for (let from = after; from < last; from += RECEIPT_PAGE_SIZE) {
-    yield await receiptsMatching(ledger, { sql, params: [from, Math.min(last, from + RECEIPT_PAGE_SIZE)] });
+  for (let from = after; from < last; from += size) {
+    yield await receiptsMatching(ledger, { sql, params: [from, Math.min(last, from + size)] });
   }
 }
 
