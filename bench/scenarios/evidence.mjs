@@ -1,27 +1,19 @@
-import { execFileSync, spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
-import { once } from "node:events";
-import { closeSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import Sqlite from "better-sqlite3";
 import { openProject } from "chio-spend";
 import { verifyProofBundle } from "chio-spend/verify";
 import { chio, withGateways } from "../gateways/index.mjs";
-import { copyOfHistory } from "../support/history.mjs";
+import { CALLS, copyOfHistory } from "../support/history.mjs";
 import { saturate, workload } from "../support/load.mjs";
-import { CLEAN_ENV, peakMegabytes } from "../support/processes.mjs";
 import { startInstantProvider } from "../support/providers.mjs";
 import { figure, printTable } from "../support/report.mjs";
 import { median } from "../support/rounds.mjs";
 
-const CLI = fileURLToPath(new URL("../../dist/command/chio.cjs", import.meta.url));
-const CALLS = Number(process.env.CHIO_BENCH_RECEIPTS ?? 1_000_000);
 const PROOFS = 500;
-const MEMORY_SAMPLE_MS = 200;
 
 export const evidence = {
-  title: `the log's tree, proofs and an audit with ${figure(CALLS)} receipts`,
+  title: `the log's tree and proofs with ${figure(CALLS)} receipts`,
   async run(settings) {
     const folder = copyOfHistory(CALLS);
     const ids = forgetTree(folder);
@@ -30,7 +22,6 @@ export const evidence = {
     const size = Number(note.split("\n")[1]);
     const proofsMs = await timeProofs(project, ids);
     await project.close();
-    const audit = await timeAudit(folder, note, project.publicKey);
     const [treeMicros, callMicros] = [(1000 * growthMs) / size, 1e6 / (await callsPerSecond(settings))];
     const figures = {
       "A proof by short id, median ms": figure(median(proofsMs), 2),
@@ -39,9 +30,6 @@ export const evidence = {
       "A saturated gateway, µs a call": figure(callMicros),
       // As if all of that work fell on the thread that limits the call rate.
       "Its cost to calls, % at most": figure((100 * treeMicros) / callMicros, 1),
-      "Audit, receipts a second": figure((1000 * size) / audit.ms),
-      "Audit, peak MB a third of the way": figure(audit.peaks[Math.floor(audit.peaks.length / 3)]),
-      "Audit, peak MB at the end": figure(audit.peaks.at(-1)),
     };
     printTable(Object.entries(figures).map(([Measure, Value]) => ({ Measure, Value })));
   },
@@ -71,27 +59,6 @@ async function timeProofs(project, ids) {
     times.push(ms);
   }
   return times.sort((a, b) => a - b);
-}
-
-async function timeAudit(cwd, note, key) {
-  writeFileSync(join(cwd, "note"), note);
-  const file = openSync(join(cwd, "export"), "w");
-  execFileSync(process.execPath, [CLI, "receipt", "export"], {
-    cwd,
-    env: CLEAN_ENV,
-    stdio: ["ignore", file, "ignore"],
-  });
-  closeSync(file);
-  const args = [CLI, "audit", "export", "--checkpoint", "note", "--key", key];
-  const child = spawn(process.execPath, args, { cwd, env: CLEAN_ENV, stdio: ["ignore", "pipe", "ignore"] });
-  const peaks = [];
-  const sampler = setInterval(() => peaks.push(peakMegabytes(child.pid)), MEMORY_SAMPLE_MS);
-  // The verdict is the last thing that it does, and a process that has ended has no peak to read.
-  child.stdout.on("data", () => clearInterval(sampler));
-  const { ms, result } = await timed(() => once(child, "close"));
-  clearInterval(sampler);
-  if (result[0] !== 0) throw new Error(`the audit exited with ${result[0]}.`);
-  return { ms, peaks };
 }
 
 async function callsPerSecond({ rounds, seconds, warmup }) {

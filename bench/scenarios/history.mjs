@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { closeSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openProject } from "chio-spend";
@@ -75,12 +75,19 @@ export const wholeLog = {
   title: `commands that read the whole log, with ${SIZE}`,
   async run() {
     const site = new Site(CALLS, AGENT_COUNT, "http://127.0.0.1:9");
-    const rows = [];
-    for (const line of ["receipt export", "receipt export --format csv", "report comptroller", "backup backup.db"])
+    const pathOf = (name) => join(site.folder, name);
+    writeFileSync(pathOf("note"), await site.chio(["log", "checkpoint"]));
+    const stdout = openSync(pathOf("export"), "w");
+    const rows = [await costOf(site, "receipt export", { stdout })];
+    closeSync(stdout);
+    const key = (await site.chio(["key"])).trim();
+    rows.push(await costOf(site, "audit export", { more: ["--checkpoint", "note", "--key", key] }));
+    rmSync(pathOf("export"));
+    for (const line of ["receipt export --format csv", "report comptroller", "backup backup.db"])
       rows.push(await costOf(site, line));
-    rmSync(join(site.folder, "backup.db"));
+    rmSync(pathOf("backup.db"));
     const postgres = await startPostgres();
-    rows.push(await costOf(site, "store copy", postgres.url));
+    rows.push(await costOf(site, "store copy", { more: [postgres.url] }));
     await postgres.stop();
     printTable(rows);
   },
@@ -130,14 +137,16 @@ async function printTimes(heading, [small, large], gateway, { rounds }) {
 }
 
 /** Memory is flat if its peak at the end is about what it was a third of the way through. */
-async function costOf(site, line, ...more) {
+async function costOf(site, line, { more = [], stdout } = {}) {
   const peaks = [];
   let sampler;
   const onSpawn = (pid) => {
     sampler = setInterval(() => peaks.push(peakMegabytes(pid) ?? peaks.at(-1)), MEMORY_SAMPLE_MS);
   };
   const startMs = performance.now();
-  await site.chio([...line.split(" "), ...more], { onSpawn, onOutput() {} }).finally(() => clearInterval(sampler));
+  await site
+    .chio([...line.split(" "), ...more], { onSpawn, stdout, onOutput() {} })
+    .finally(() => clearInterval(sampler));
   return {
     Command: `\`chio ${line}\``,
     Seconds: figure((performance.now() - startMs) / 1000, 1),

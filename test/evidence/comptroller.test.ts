@@ -55,6 +55,9 @@ test("filters take a family and a period, and a limit cuts only the rows", async
     await settled({ since: last.timestamp }),
     await settled({ until: last.timestamp }),
   ]).toEqual([570, 70, 1500]);
+  const { rows } = (await reportOf(books)).charges;
+  const allButOldest = await reportOf(books, { limit: rows.length - 1 });
+  expect([rows.length > 2, allButOldest.charges.rows]).toEqual([true, rows.slice(0, -1)]);
   expect((await reportOf(books, { limit: 1 })).charges).toMatchObject({
     count: 3,
     truncated: true,
