@@ -1,4 +1,3 @@
-import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
 import { splitAbbreviation, theOnly } from "./history.js";
 import type { Query } from "./store.js";
 
@@ -16,10 +15,10 @@ export class Abbreviation {
     this.#suffix = suffix;
   }
 
-  /** What `Books.select` takes to find the matches by an index. */
-  in(column: string): [condition: string, ...Query["params"]] {
+  /** What `Books.select` takes to find the matches by an index. A limit is only for a caller that passes over none. */
+  in(column: string, limit = Number.MAX_SAFE_INTEGER): [condition: string, ...Query["params"]] {
     const condition = `${column} >= ? AND ${column} < ? AND ${column} LIKE ? ORDER BY ${column} LIMIT ?`;
-    return [condition, this.#start, `${this.#start}~`, `%${this.#suffix}`, RECEIPT_PAGE_SIZE];
+    return [condition, this.#start, `${this.#start}~`, `%${this.#suffix}`, limit];
   }
 
   /** The one item that it means, or a message that says why there is none. */

@@ -53,7 +53,7 @@ export async function* receiptPages(
   }
 }
 
-const CANDIDATES_TO_SHOW = 5;
+export const CANDIDATES_TO_SHOW = 5;
 
 /**
  * Finds one receipt by a prefix of either id, or by an id as `describe()` abbreviates it. A call's

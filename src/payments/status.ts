@@ -1,6 +1,7 @@
 import { UsageError } from "../core/errors.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
 import { Abbreviation } from "../ledger/abbreviations.js";
+import { CANDIDATES_TO_SHOW } from "../ledger/history.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { View } from "../ledger/operation.js";
 import { EVERY_ROW, mentioning, rowPages } from "../ledger/row-pages.js";
@@ -72,7 +73,10 @@ export async function* allPayments(ledger: Ledger, query: PaymentQuery = {}): As
 /** By a prefix of its hold's id, or of its call's receipt or request id. */
 export async function findSettlement(ledger: Ledger, typed: string): Promise<Settlement> {
   const wanted = new Abbreviation("hold", typed);
-  return wanted.among(await ledger.read(({ books }) => books.select(settlements, ...wanted.in("id"))), "payment");
+  return wanted.among(
+    await ledger.read(({ books }) => books.select(settlements, ...wanted.in("id", CANDIDATES_TO_SHOW))),
+    "payment",
+  );
 }
 
 export function statusesOf(view: View, rows: Settlement[]): PaymentStatus[] {

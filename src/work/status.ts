@@ -1,6 +1,7 @@
 import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
 import { Abbreviation } from "../ledger/abbreviations.js";
+import { CANDIDATES_TO_SHOW } from "../ledger/history.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { View } from "../ledger/operation.js";
 import { secondsOf } from "../ledger/rules/log.js";
@@ -44,7 +45,7 @@ export function listWork(ledger: Ledger, { agent, before = "x", limit }: WorkQue
 export function findWork(ledger: Ledger, typed: string): Promise<WorkStatus> {
   const wanted = new Abbreviation("work", typed);
   return ledger.read((view) =>
-    statusOf(view, wanted.among(view.books.select(engagements, ...wanted.in("id")), "agreement")),
+    statusOf(view, wanted.among(view.books.select(engagements, ...wanted.in("id", CANDIDATES_TO_SHOW)), "agreement")),
   );
 }
 
