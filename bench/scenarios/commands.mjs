@@ -34,9 +34,11 @@ export const commands = {
       ...["--version", "--help", "status", "hold list", "approval list", "receipt list"].map((line) => chio(line)),
       chio(`receipt explain ${used.receiptId}`, used.folder, "chio receipt explain ID"),
       ...["report spend", "key", "token coder", "topup coder --amount $1"].map((line) => chio(line)),
-      // These need the time zone's rules, the config's parser or the price catalogue.
+      // These two work out windows in the config's time zone.
       chio("status", unused.folder, "chio status, before a period's first call"),
-      ...["report spend --by day", "apply", "price gpt-4o"].map((line) => chio(line)),
+      chio("report spend --by day"),
+      // These need the config's parser or the price catalogue.
+      ...["apply", "price gpt-4o"].map((line) => chio(line)),
     ];
     // The first run of each leaves the bytecode that later ones use.
     subjects.forEach(time);

@@ -26,12 +26,16 @@ agents:
   worker: { parent: team, budget: USD 1000000 }
 `;
 
+/** The SDK's requests share one signal, and at this rate Node would print a warning for each. */
+const fetchWithoutSignal = (url, init) => fetch(url, { ...init, signal: undefined });
+
 export const mcp = scenario(
   "server-everything's echo through the gateway, beside a direct client",
   async (project, stops) => {
     const url = new URL(`${await serve(project, stops)}/mcp/everything`);
     const requestInit = { headers: { authorization: `Bearer ${await project.token("worker")}` } };
-    const through = (mode) => echoOver(new StreamableHTTPClientTransport(url, { requestInit }), mode, stops);
+    const options = { requestInit, fetch: fetchWithoutSignal };
+    const through = (mode) => echoOver(new StreamableHTTPClientTransport(url, options), mode, stops);
     const direct = new StdioClientTransport({ command: process.execPath, args: EVERYTHING, stderr: "ignore" });
     return [
       { name: "chio, revision 2025-11-25", call: await through("legacy") },

@@ -1,6 +1,8 @@
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
+import { HttpTransport } from "../../src/tools/mcp/transports.js";
 import { writeConfig } from "../support/folders.js";
 import { budgetOf, gate, PROVIDER_KEY } from "../support/gateway.js";
 import {
@@ -120,6 +122,19 @@ describe("a server over HTTP", () => {
       { url: "/mcp?apiKey=literal-one", headers: { authorization: `Bearer ${TOOL_SECRET}` } },
     ]);
     expect(storedText(folder)).not.toMatch(/literal-|made-up-tool/);
+  });
+
+  it("takes thousands of messages between two collections of garbage, with no warning of a leak", async () => {
+    const warn = vi.spyOn(process, "emitWarning");
+    const transport = new HttpTransport((await httpToolServer()).url, {});
+    await transport.start();
+    const sent = Array.from({ length: 1600 }, () => transport.send({ jsonrpc: "2.0", method: "notifications/x" }));
+    const ended = Promise.allSettled(sent);
+    await setImmediate();
+    await transport.close();
+    await ended;
+    expect(warn).not.toHaveBeenCalled();
+    warn.mockRestore();
   });
 
   const stream = { "content-type": "text/event-stream" };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import {
   type FetchLike,
   INTERNAL_ERROR,
@@ -49,7 +50,15 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     const send = async (target: string | URL, init: RequestInit) =>
       withinLimits((await fetch(target, { ...init, dispatcher })) as Response);
     const plain = send as unknown as FetchLike;
-    super(new URL(url), { requestInit: { headers }, fetch: seller ? partnerFetch(seller, plain) : plain });
+    const authorized = seller ? partnerFetch(seller, plain) : plain;
+    super(new URL(url), {
+      requestInit: { headers },
+      fetch(target, init) {
+        // Requests share the transport's signal, and fetch listens to it for each until that is collected as garbage.
+        if (init?.signal) setMaxListeners(Number.POSITIVE_INFINITY, init.signal);
+        return authorized(target, init);
+      },
+    });
     this.#agent = dispatcher;
   }
 
