@@ -90,6 +90,8 @@ export const NONCE_LIFETIME_SECONDS = 60;
 export const RECEIPT_PAGE_SIZE = 500;
 /** Agents, holds or the like that a listing reads at a time, in a few milliseconds of the thread that admits calls. */
 export const ROW_PAGE_SIZE = 250;
+/** Entries of the index by time that a search passes in one such step. */
+export const TIME_INDEX_STEP = 25_000;
 /** While calls keep coming, long reads rest this many times as long as they work. */
 export const READ_REST_RATIO = 8;
 /** A step that seems longer than this was mostly a wait for the store, or is a read's first. */

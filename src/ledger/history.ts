@@ -1,5 +1,6 @@
 import { UsageError } from "../core/errors.js";
-import { RECEIPT_PAGE_SIZE } from "../core/limits.js";
+import { giveWay } from "../core/give-way.js";
+import { RECEIPT_PAGE_SIZE, TIME_INDEX_STEP } from "../core/limits.js";
 import type { Outcome } from "../receipts/receipt.js";
 import type { Ledger } from "./ledger.js";
 import { type PackedReceipt, packedReceipts, type StoredReceipt, unpack } from "./receipt-blocks.js";
@@ -92,11 +93,29 @@ export function theOnly<T>(matches: T[], kind: string, typed: string, nameOf: (m
   throw new UsageError(`More than one ${kind} matches ${typed}, among them ${names}. Give more of the id.`);
 }
 
-/** Where a period starts in the log, which spares a scan of all that came before it. */
-export async function firstSeqSince(ledger: Ledger, since: number): Promise<number> {
-  const sql = "SELECT MIN(seq + 0) AS seq FROM receipts WHERE at >= ?";
-  const [first] = await ledger.query<{ seq: number | null }>({ sql, params: [since] });
-  return first?.seq ?? Number.MAX_SAFE_INTEGER;
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+/**
+ * Where a period starts in the log, which spares a scan of all that came before it. A clock can be set back, so any
+ * of the period's seconds may have its first receipt.
+ */
+export async function firstSeqSince(ledger: Ledger, since: number, stepSize = TIME_INDEX_STEP): Promise<number> {
+  const numberFrom = async (sql: string, ...params: number[]) =>
+    (await ledger.query<{ n: number | null }>({ sql, params }))[0]?.n ?? NEVER;
+  let first = NEVER;
+  for (let from = since; ; await giveWay()) {
+    const to = await numberFrom(
+      "SELECT at AS n FROM receipts WHERE at >= ? ORDER BY at LIMIT 1 OFFSET ?",
+      from,
+      stepSize,
+    );
+    first = Math.min(
+      first,
+      await numberFrom("SELECT MIN(seq + 0) AS n FROM receipts WHERE at BETWEEN ? AND ?", from, to),
+    );
+    if (to === NEVER) return first;
+    from = to + 1;
+  }
 }
 
 /** The first column of the index that serves a filter. */

@@ -1,3 +1,4 @@
+import { giveWay } from "../core/give-way.js";
 import { memberAt } from "../core/json.js";
 import { MAX_LISTINGS } from "../core/limits.js";
 import { jsonOrUndefined } from "../core/outside-json.js";
@@ -10,7 +11,7 @@ export interface Catalogue {
 }
 
 /** Reads a source's answer. One bad listing spoils no other. */
-export function readCatalogue(body: string, source: string, now: number): Catalogue {
+export async function readCatalogue(body: string, source: string, now: number): Promise<Catalogue> {
   const served = memberAt(jsonOrUndefined(body), "listings");
   if (!Array.isArray(served)) return { listings: [], problems: ["its answer is not a list of listings"] };
   if (served.length > MAX_LISTINGS) return { listings: [], problems: [`it has more than ${MAX_LISTINGS} listings`] };
@@ -22,6 +23,7 @@ export function readCatalogue(body: string, source: string, now: number): Catalo
     const fault = typeof listing === "string" ? listing : faultOfListing(listing, source, now);
     if (fault) problems.add(`a listing is left out, since ${fault}`);
     else if (typeof listing !== "string") listings.set(listing.id, listing);
+    await giveWay();
   }
   return { listings: [...listings.values()], problems: [...problems] };
 }

@@ -57,7 +57,11 @@ test("a changed, expired, borrowed or malformed listing is left out, and spoils 
     ],
   ];
   for (const [bad, reason] of cases) {
-    const { listings, problems } = readCatalogue(JSON.stringify({ listings: [bad, good] }), seller.url, good.timestamp);
+    const { listings, problems } = await readCatalogue(
+      JSON.stringify({ listings: [bad, good] }),
+      seller.url,
+      good.timestamp,
+    );
     expect(problems).toEqual([`a listing is left out, since ${reason}`]);
     expect(listings.map(({ signed }) => signed.id)).toEqual([good.id]);
   }

@@ -160,9 +160,9 @@ fuzz("a listing that a dishonest seller signed", 30, async () => {
   const [{ id: _id, signature: _signature, ...listing }] = listings;
   listing.kernel_key = signer.publicKey;
   termsOf(listing).hint.checkpoint = forge([])[1];
-  const check = (bytes) => {
+  const check = async (bytes) => {
     const signed = orUndefined(() => sealReceipt(verify.parseStrictJson(bytes.toString()), signer).json) ?? bytes;
-    const catalogue = readCatalogue(`{"listings": [${signed}]}`, seller.url, listing.timestamp);
+    const catalogue = await readCatalogue(`{"listings": [${signed}]}`, seller.url, listing.timestamp);
     // The admin API and the ledger both take it as JSON.
     return plain(catalogue).listings.length === 1;
   };

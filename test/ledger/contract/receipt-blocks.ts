@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { growTree, rootAt } from "../../../src/evidence/log/tree.js";
-import { findReceipt, newestReceipts, receiptsMatching } from "../../../src/ledger/history.js";
+import { findReceipt, firstSeqSince, newestReceipts, receiptsMatching } from "../../../src/ledger/history.js";
 import { close } from "../../../src/ledger/rules/close.js";
 import { Frontier, leafHash } from "../../../src/receipts/merkle.js";
-import { completed, testLedger, USD } from "../../support/ledger.js";
+import { completed, setClock, testLedger, USD } from "../../support/ledger.js";
 
 export function receiptBlockRules(newStore) {
   /** Commits of 1, 70 and 3 receipts, from two agents in turn. */
@@ -29,6 +29,21 @@ export function receiptBlockRules(newStore) {
     const ofB = signed.filter(({ json }) => json.includes('"agent":"b"'));
     expect(newest).toEqual(ofB.slice(-20).reverse());
     for (const receipt of signed) expect(await findReceipt(books.ledger, JSON.parse(receipt.json).id)).toEqual(receipt);
+  });
+
+  test("a period's first receipt is found in steps of any size, though the clock was set back", async () => {
+    const start = Date.parse("2027-01-01T00:00:00Z") / 1000;
+    setClock(start * 1000);
+    const books = await testLedger(await newStore(), { a: { limit: USD } });
+    for (const second of [1, 5, 5, 5, 2, 2, 9, 3, 9]) {
+      setClock((start + second) * 1000);
+      await books.spend("a", 1);
+    }
+    const times = (await books.receipts()).map(({ timestamp }) => timestamp);
+    for (let since = start; since <= start + 10; since++) {
+      const expected = times.findIndex((time) => time >= since) + 1 || Number.MAX_SAFE_INTEGER;
+      for (const stepSize of [1, 2, 100]) expect(await firstSeqSince(books.ledger, since, stepSize)).toBe(expected);
+    }
   });
 
   test("the tree over stored leaves is the tree over the receipts, at every size", async () => {
