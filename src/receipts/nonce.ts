@@ -3,7 +3,7 @@ import { isObject } from "../core/json.js";
 import { NONCE_LIFETIME_SECONDS } from "../core/limits.js";
 import { type Signer, verifyJson } from "../core/signature.js";
 
-export const NONCE_SCHEMA = "chio.execution_nonce.v1";
+const NONCE_SCHEMA = "chio.execution_nonce.v1";
 const SIGNATURE_PREFIX = "ed25519:";
 
 export interface NonceBinding {

@@ -8,7 +8,7 @@ const id = z.string().regex(/^\w[\w.:#=+/-]{0,199}$/);
 const word = z.string().regex(/^\w{1,40}$/);
 const totals = z.array(z.looseObject({ type: z.string(), amount: z.int() }));
 
-export const orderSchema = z.looseObject({
+const orderSchema = z.looseObject({
   id,
   checkout_session_id: id,
   status: word.optional(),
