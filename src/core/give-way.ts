@@ -13,12 +13,13 @@ export function noteCall(): void {
 
 /**
  * Ends one step of a long read. If it got in the way of a call, the read rests in proportion to the step.
+ * A read that shares no thread with calls says whether it did.
  * All reads take their steps in one line, so that many together slow calls no more than one does.
  */
-export function giveWay(wasInTheWay: () => boolean | Promise<boolean> = keptCallWaiting): Promise<void> {
+export function giveWay(wasInTheWay?: boolean): Promise<void> {
   const stepMs = Math.min(performance.now() - resumedMs, READ_STEP_MS);
   line = line.then(async () => {
-    if (await wasInTheWay()) await sleep(READ_REST_RATIO * stepMs);
+    if (wasInTheWay ?? (await keptCallWaiting())) await sleep(READ_REST_RATIO * stepMs);
     resumedMs = performance.now();
   });
   return line;

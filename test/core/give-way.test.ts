@@ -16,7 +16,7 @@ test("a long read rests in proportion to its step, and only if a call was waitin
   await giveWay();
   expect(sleep.mock.calls).toEqual([[3 * READ_REST_RATIO]]);
   now.mockReturnValue(1005);
-  await giveWay(() => true);
+  await giveWay(true);
   expect(sleep).toHaveBeenLastCalledWith(2 * READ_REST_RATIO);
   now.mockRestore();
 });

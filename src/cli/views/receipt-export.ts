@@ -48,8 +48,7 @@ export async function* pacedPages(
     yield page;
     progress?.advance(page.length);
     // A low priority does not spare a gateway the caches that it shares, so the export also rests while calls are made.
-    const hasGrown = (await logSize()) > sizeBefore;
-    await giveWay(() => hasGrown);
+    await giveWay((await logSize()) > sizeBefore);
     sizeBefore = await logSize();
   }
   progress?.end();

@@ -14,6 +14,7 @@ import type { LedgerEvent } from "../../receipts/metadata.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation, View } from "../operation.js";
 import { fundings, type Loaded, loadedAllocations } from "../pools/rows.js";
+import { mentioning } from "../row-pages.js";
 import { type Agent, agents } from "../rows.js";
 import { headOf, recordEvent } from "./log.js";
 import {
@@ -107,8 +108,9 @@ function requireHolder(context: Context, { id, holder }: Allocation, verb: strin
 }
 
 function fundedAgent({ books }: View, poolKey: string, named: string | undefined): Agent {
+  const { sql, params } = mentioning({ pool: poolKey });
   const trusting = books
-    .select(agents, "sponsor IS NULL AND doc LIKE ?", `%"pool":"${poolKey}"%`)
+    .select(agents, `sponsor IS NULL AND ${sql}`, ...params)
     .filter(({ pool, isRetired }) => pool === poolKey && !isRetired);
   const [agent, another] = trusting.filter(({ id }) => named === undefined || id === named);
   if (agent && !another) return agent;
