@@ -6,6 +6,7 @@ import { resolve } from "node:path";
 import { build } from "rolldown";
 import manifest from "../package.json" with { type: "json" };
 import { licences } from "./licences.mjs";
+import { trims } from "./trims.mjs";
 
 const outside = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 
@@ -14,7 +15,7 @@ function bundle(input, output) {
     input,
     platform: "node",
     external: [new RegExp(`^(${outside.join("|")})(/|$)`), "pg-native"],
-    plugins: [licences],
+    plugins: [licences, trims],
     output: { cleanDir: true, comments: false, charset: "ascii", ...output },
   });
 }

@@ -9,7 +9,7 @@ export function projectDirectory(command: Command): string {
 /** Runs an operator's command on the ledger itself, so it works whether or not a gateway is running. */
 export async function withProject(command: Command, action: (project: Project) => Promise<void>): Promise<void> {
   const { Project } = await import("../project/project.js");
-  const project = await Project.open(projectDirectory(command), { role: "operator" });
+  const project = await Project.open(projectDirectory(command), { role: "command" });
   try {
     if (command.name() !== "apply") warnOfConfig(project);
     showTimesIn(project.timezone);

@@ -47,6 +47,10 @@ export class SeedSigner implements Signer, Keyring {
     return this.#signature.toString("hex");
   }
 
+  hasSeed(seedHex: string): boolean {
+    return this.#seed.equals(Buffer.from(seedHex, "hex"));
+  }
+
   signerFor(publicKey = this.publicKey): SeedSigner {
     if (publicKey !== this.publicKey) throw new Error(`This ledger is signed with another key, ${publicKey}.`);
     return this;

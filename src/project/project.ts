@@ -18,7 +18,7 @@ import type { Runtime } from "./runtime.js";
 import { type Located, openLocated } from "./store/finder.js";
 import { KernelKeys } from "./store/kernel-keys.js";
 import { resolveStore } from "./store/location.js";
-import type { OpenLedger } from "./store/open-ledger.js";
+import type { OpenLedger, Role } from "./store/open-ledger.js";
 import { Work } from "./work/work.js";
 
 export interface ProjectOptions {
@@ -27,11 +27,7 @@ export interface ProjectOptions {
 }
 
 interface Purpose {
-  /**
-   * A `gateway` applies the file, and commits on a second thread. An `operator` may go on when the
-   * file has a mistake, since a typo must not stand between anyone and `chio freeze`.
-   */
-  role: "library" | "gateway" | "operator";
+  role: Role;
   /** If it has been read already. */
   file?: ConfigFile;
 }

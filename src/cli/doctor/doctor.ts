@@ -22,7 +22,7 @@ export async function examine(directory: string, env: Environment): Promise<Find
   const mistake = loaded instanceof Error ? loaded : await orProblem(checkPrices(loaded, env));
   // Before the project is opened, which may write some of these files afresh.
   const permissions = checkPermissions(file, valid);
-  const project = await orProblem(Project.open(directory, { role: "operator", env }));
+  const project = await orProblem(Project.open(directory, { role: "command", env }));
 
   const findings = [mistake ? config.fail(mistake.message) : config.ok(`${file.path} is valid.`)];
   if (!mistake) findings.push(...(await looseEnds(file)).map((message) => config.warn(message)));

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, fsyncSync, linkSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { isPostgresUrl, parseAddress } from "../postgres/address.js";
-import { openDatabase, retirementCheck, Sqlite } from "../sqlite/database.js";
+import { connect, openDatabase, retirementCheck } from "../sqlite/database.js";
 import { sqliteTables } from "../sqlite/tables.js";
 import { FACTS_TABLE } from "../store.js";
 import { copyTables } from "./tables.js";
@@ -63,7 +63,7 @@ async function snapshotPostgres(url: string, draft: string): Promise<void> {
 
 /** Without the facts of its source, each restoration of the file is a store with an identity of its own. */
 function seal(draft: string): number {
-  const database = new Sqlite(draft);
+  const database = connect(draft);
   try {
     database.exec(`DELETE FROM ${FACTS_TABLE}`);
     if (database.pragma("quick_check", { simple: true }) !== "ok") throw new Error("the copy failed SQLite's check");

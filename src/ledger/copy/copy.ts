@@ -11,8 +11,9 @@ import { STORE_REPORT_MS } from "../../core/limits.js";
 import { parseAddress } from "../postgres/address.js";
 import type { Connection } from "../postgres/connection.js";
 import { commit, DURABILITY, type Durability, obstacleOf } from "../postgres/durability.js";
+import { factsOf as databaseFacts } from "../postgres/facts.js";
 import { beginLocked } from "../postgres/lock.js";
-import { ownIdentity, Primary } from "../postgres/primary.js";
+import { Primary } from "../postgres/primary.js";
 import { postgresTables } from "../postgres/tables.js";
 import { callInFlight } from "../schema.js";
 import { openDatabase, whenUnlocked } from "../sqlite/database.js";
@@ -59,7 +60,7 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
     const counts = await inTransaction(connection, async (facts) => {
       await makeRoom(connection, facts, identity);
       const text = `INSERT INTO ${FACTS_TABLE} VALUES ('copy', $1), ('unfinished', 'yes'), ($2, $3)`;
-      await connection.run([{ text, values: [copy, await ownIdentity(connection), identity] }]);
+      await connection.run([{ text, values: [copy, (await databaseFacts(connection)).ownIdentity, identity] }]);
       const target = postgresTables(connection);
       const copied = await copyTables(sqliteTables(database), target);
       // Until the server got round to it, queries would be planned for empty tables.

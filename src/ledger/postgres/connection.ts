@@ -76,7 +76,11 @@ export class Connection {
   }
 
   async close(): Promise<void> {
-    if (!this.#loss) await withDeadline(this.#client.end(), STORE_CONNECT_MS, () => {});
+    if (!this.#loss) {
+      // Once the goodbye is sent, there is no need to wait for the server's process to end.
+      const sent = new Promise((resolve) => this.#client.connection.stream.once("finish", resolve));
+      await withDeadline(Promise.race([sent, this.#client.end()]), STORE_CONNECT_MS, () => {});
+    }
     this.abandon();
   }
 }

@@ -12,14 +12,24 @@ export interface Durability {
   standby: "none" | "present" | "hidden" | "missing";
 }
 
+const IS_SYNCED = "current_setting('fsync')::boolean AS is_synced";
+const IS_ALONE = "current_setting('synchronous_standby_names') = ''";
 const SYNCHRONOUS = "pg_stat_replication WHERE state = 'streaming' AND sync_state IN ('sync', 'quorum')";
 
 /** The columns of a `Durability`. */
-export const DURABILITY = `current_setting('fsync')::boolean AS is_synced,
-  CASE WHEN current_setting('synchronous_standby_names') = '' THEN 'none'
+export const DURABILITY = `${IS_SYNCED},
+  CASE WHEN ${IS_ALONE} THEN 'none'
     WHEN EXISTS (SELECT FROM ${SYNCHRONOUS}) THEN 'present'
     WHEN EXISTS (SELECT FROM pg_stat_replication WHERE state IS NULL) THEN 'hidden'
     ELSE 'missing' END AS standby`;
+
+/** The same where commits wait for no standby, with a null `standby` elsewhere. It is many times quicker to plan. */
+export const DURABILITY_ALONE = `${IS_SYNCED}, CASE WHEN ${IS_ALONE} THEN 'none' END AS standby`;
+
+/** Completes a row that has the columns of `DURABILITY_ALONE`. */
+export async function withStandby<Row extends Durability>(connection: Connection, row: Row): Promise<Row> {
+  return row.standby ? row : { ...row, ...(await connection.one<Durability>([`SELECT ${DURABILITY}`])) };
+}
 
 /** Why nothing may be committed, if so. */
 export function obstacleOf({ is_synced, standby }: Durability): string | undefined {

@@ -2,6 +2,7 @@ import { STORE_REPORT_MS } from "../../core/limits.js";
 import { callInFlight, migrations, OLDER_PROCESS, refuseNewerSchema } from "../schema.js";
 import { FACTS_TABLE } from "../store.js";
 import type { Connection } from "./connection.js";
+import { factsOf } from "./facts.js";
 import { beginLocked } from "./lock.js";
 
 const MIGRATIONS = migrations({ text: 'TEXT COLLATE "C"', sequence: "BIGINT PRIMARY KEY", bytes: "BYTEA" });
@@ -23,14 +24,16 @@ const STORE_ROWS_WHOLE = `DO $$ DECLARE name TEXT; BEGIN
     EXECUTE format('ALTER TABLE %I SET (toast_tuple_target = 8160)', name);
   END LOOP; END $$`;
 
-export async function isMigrated(connection: Connection): Promise<boolean> {
-  return (await versionOf(connection, await connection.one([PRESENCE]))) === MIGRATIONS.length;
+export function isCurrent(version: number): boolean {
+  refuseNewerSchema(version, MIGRATIONS.length);
+  return version === MIGRATIONS.length;
 }
 
 /** One transaction under the write lock, so of several nodes that start together, one does it all. */
 export async function migrate(connection: Connection): Promise<void> {
   const presence = await beginLocked<Presence>(connection, PRESENCE);
-  const due = MIGRATIONS.slice(await versionOf(connection, presence));
+  const version = presence.has_facts ? (await factsOf(connection)).version : 0;
+  const due = isCurrent(version) ? [] : MIGRATIONS.slice(version);
   const isUpgrade = presence.has_facts && due.length > 0;
   if (isUpgrade && (await connection.run([callInFlight()])).length > 0) throw new Error(OLDER_PROCESS);
   const steps = [
@@ -42,13 +45,4 @@ export async function migrate(connection: Connection): Promise<void> {
     `UPDATE ${FACTS_TABLE} SET value = '${MIGRATIONS.length}' WHERE name = 'version'`,
   ];
   await connection.run([...(due.length > 0 ? steps : []), "COMMIT"], STORE_REPORT_MS);
-}
-
-async function versionOf(connection: Connection, { has_facts }: Presence): Promise<number> {
-  if (!has_facts) return 0;
-  const { version } = await connection.one<{ version: number }>([
-    `SELECT value::integer AS version FROM ${FACTS_TABLE} WHERE name = 'version'`,
-  ]);
-  refuseNewerSchema(version, MIGRATIONS.length);
-  return version;
 }

@@ -1,38 +1,42 @@
 import { codeOf, messageOf } from "../../core/errors.js";
-import { hashJson } from "../../core/hash.js";
 import { STORE_IDLE_LOCK_MS, STORE_LOCK_WAIT_MS, STORE_REPORT_MS } from "../../core/limits.js";
 import { FACTS_TABLE } from "../store.js";
 import type { PostgresAddress } from "./address.js";
 import { Connection } from "./connection.js";
-import { DURABILITY, type Durability, obstacleOf } from "./durability.js";
-import { isMigrated, migrate } from "./migrate.js";
+import { DURABILITY_ALONE, type Durability, obstacleOf, withStandby } from "./durability.js";
+import { factsOf } from "./facts.js";
+import { isCurrent, migrate } from "./migrate.js";
 
 /** A session's own settings outrank the server's, the database's and the role's. */
 const SETTINGS = `SET search_path = chio; SET synchronous_commit = on; SET client_encoding = 'UTF8'; SET jit = off;
   SET lock_timeout = ${STORE_LOCK_WAIT_MS}; SET idle_in_transaction_session_timeout = ${STORE_IDLE_LOCK_MS};
   SET statement_timeout = ${STORE_REPORT_MS}`;
 
-const STANDING = `SELECT ${DURABILITY}, pg_is_in_recovery() AS is_standby,
-  current_setting('transaction_read_only')::boolean AS is_read_only, current_setting('server_encoding') AS encoding`;
+const STANDING = `SELECT ${DURABILITY_ALONE}, pg_is_in_recovery() AS is_standby,
+  current_setting('transaction_read_only')::boolean AS is_read_only, current_setting('server_encoding') AS encoding,
+  to_regclass('${FACTS_TABLE}') IS NOT NULL AS has_facts`;
 
 interface Standing extends Durability {
   is_standby: boolean;
   is_read_only: boolean;
   encoding: string;
+  has_facts: boolean;
 }
-
-/** A standby shares all three. A dump restored into the very same database still makes new tables. */
-const IDENTITY = `SELECT system_identifier::text AS system, oid AS database, '${FACTS_TABLE}'::regclass::oid AS facts
-  FROM pg_control_system(), pg_database WHERE datname = current_database()`;
 
 export interface Session {
   connection: Connection;
   identity: string;
+  /** Whether a copy into the database has begun and not ended. */
+  isUnfinished: boolean;
   /** Why the server could commit nothing when the session began. It could still be read. */
   obstacle: string | undefined;
+  /** Whether its commits waited for no standby, when that was last asked. */
+  isAlone: boolean;
 }
 
-type Candidate = Omit<Session, "identity">;
+interface Candidate extends Pick<Session, "connection" | "obstacle" | "isAlone"> {
+  hasFacts: boolean;
+}
 
 /** Finds the primary among a URL's hosts, anew for each connection, so that a failover needs no restart. */
 export class Primary {
@@ -45,17 +49,19 @@ export class Primary {
 
   /** The first session creates or upgrades the tables. Later ones must find the same ledger. */
   async connect(): Promise<Session> {
-    const { connection, obstacle } = await this.#find();
+    const { connection, obstacle, isAlone, hasFacts } = await this.#find();
     try {
-      if (!(await isMigrated(connection))) {
+      let facts = hasFacts ? await factsOf(connection) : undefined;
+      if (!facts || !isCurrent(facts.version)) {
         if (this.#identity) throw new Error("the database no longer holds this ledger");
         if (obstacle) throw new Error(obstacle);
         await migrate(connection);
+        facts = await factsOf(connection);
       }
-      const identity = await identityOf(connection);
+      const { identity, isUnfinished } = facts;
       this.#identity ??= identity;
       if (identity !== this.#identity) throw new Error("the address now leads to another database; restart to use it");
-      return { connection, identity, obstacle };
+      return { connection, identity, isUnfinished, obstacle, isAlone };
     } catch (error) {
       connection.abandon();
       throw error;
@@ -87,31 +93,16 @@ export class Primary {
   }
 }
 
-/**
- * The database that a ledger was moved to takes over the identity of the retired file. The fact that says so is
- * named after that one database, so it means nothing in a clone or a restored dump.
- */
-async function identityOf(connection: Connection): Promise<string> {
-  const own = await ownIdentity(connection);
-  const fact = { text: `SELECT value FROM ${FACTS_TABLE} WHERE name = $1`, values: [own] };
-  const [inherited] = await connection.run<{ value: string }>([fact]);
-  return inherited?.value ?? own;
-}
-
-export async function ownIdentity(connection: Connection): Promise<string> {
-  return hashJson(["postgres", await connection.one([IDENTITY])]);
-}
-
 async function examine(connection: Connection): Promise<Candidate> {
   try {
-    const standing = await connection.one<Standing>([SETTINGS, STANDING]);
+    const standing = await withStandby(connection, await connection.one<Standing>([SETTINGS, STANDING]));
     if (standing.is_standby) throw new Error("the server is a standby; name the primary too, or promote it");
     if (standing.is_read_only) throw new Error("the database is read-only");
     // SQL_ASCII stores any bytes as they come.
     if (!["UTF8", "SQL_ASCII"].includes(standing.encoding)) {
       throw new Error(`the database's encoding is ${standing.encoding}; create it with ENCODING 'UTF8'`);
     }
-    return { connection, obstacle: obstacleOf(standing) };
+    return { connection, obstacle: obstacleOf(standing), isAlone: standing.standby === "none", hasFacts: standing.has_facts };
   } catch (error) {
     connection.abandon();
     throw error;

@@ -3,14 +3,18 @@ import { closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Database } from "better-sqlite3";
+import type { Database, Options } from "better-sqlite3";
 import { codeOf } from "../../core/errors.js";
 import { hashJson } from "../../core/hash.js";
 import { STORE_LOCK_WAIT_MS, WAL_CHECKPOINT_BYTES } from "../../core/limits.js";
 import { callInFlight, migrations, OLDER_PROCESS, refuseNewerSchema } from "../schema.js";
 import { FACTS_TABLE } from "../store.js";
 
-export const Sqlite: typeof import("better-sqlite3") = createRequire(import.meta.url)("better-sqlite3");
+/** The driver is loaded here, so that a process on PostgreSQL goes without. */
+export function connect(path: string, options?: Options): Database {
+  const Sqlite: typeof import("better-sqlite3") = createRequire(import.meta.url)("better-sqlite3");
+  return new Sqlite(path, options);
+}
 
 const MIGRATIONS = migrations({ text: "TEXT", sequence: "INTEGER PRIMARY KEY", bytes: "BLOB" });
 
@@ -22,7 +26,7 @@ export async function openDatabase(path: string): Promise<{ database: Database; 
   if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
 
   // SQLite's own wait for a lock would block the thread, and backs off so far that a busy process starves the rest.
-  const database = new Sqlite(path, { timeout: 0 });
+  const database = connect(path, { timeout: 0 });
   try {
     await whenUnlocked(() => prepare(database));
     return { database, identity: await whenUnlocked(() => identityOf(database)) };
@@ -82,11 +86,12 @@ export function insertionInto(table: string, columns: readonly string[]): string
 }
 
 export async function whenUnlocked<Result>(attempt: () => Result): Promise<Result> {
-  const deadline = performance.now() + STORE_LOCK_WAIT_MS;
+  let deadline: number | undefined;
   for (;;) {
     try {
       return attempt();
     } catch (error) {
+      deadline ??= performance.now() + STORE_LOCK_WAIT_MS;
       if (!codeOf(error)?.startsWith("SQLITE_BUSY") || performance.now() > deadline) throw error;
       await sleep(1);
     }

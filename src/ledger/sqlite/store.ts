@@ -2,13 +2,13 @@ import type { Database, Statement } from "better-sqlite3";
 import { STORE_LOCK_WAIT_MS } from "../../core/limits.js";
 import { insertionsOf } from "../receipt-blocks.js";
 import type { Changes, Query, Reader, Row, Store, Table } from "../store.js";
-import { insertionInto, openDatabase, retirementCheck, Sqlite, whenUnlocked } from "./database.js";
+import { connect, insertionInto, openDatabase, retirementCheck, whenUnlocked } from "./database.js";
 import { type Documents, PLAIN_DOCUMENTS, RememberedDocuments } from "./documents.js";
 
 export async function openSqliteStore(path: string): Promise<Store> {
   const { database, identity } = await openDatabase(path);
   const writer = new Connection(database, true);
-  const reader = new Connection(new Sqlite(path, { timeout: STORE_LOCK_WAIT_MS }));
+  const reader = new Connection(connect(path, { timeout: STORE_LOCK_WAIT_MS }));
   reader.database.pragma("query_only = ON");
   const close = async () => {
     reader.database.close();

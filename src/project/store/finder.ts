@@ -2,7 +2,7 @@ import { UsageError } from "../../core/errors.js";
 import type { ConfigFile } from "../config/file.js";
 import { type ConfigSummary, summarize } from "../config/summary.js";
 import { lastLocation, locationOf, mayHoldLedger, refuseToStartAfresh } from "./location.js";
-import { type OpenLedger, openLedger } from "./open-ledger.js";
+import { type OpenLedger, openLedger, type Role } from "./open-ledger.js";
 
 export interface Located {
   summary: ConfigSummary;
@@ -26,22 +26,23 @@ export async function locate(file: ConfigFile, last: ConfigSummary | undefined, 
 export async function openLocated(
   file: ConfigFile,
   last: ConfigSummary | undefined,
-  role: "library" | "gateway" | "operator",
+  role: Role,
 ): Promise<Located & { opened: OpenLedger }> {
+  const isOperator = role === "operator" || role === "command";
   const open = async (located: Located) => {
-    const opened = await openLedger(file.directory, located.location, role === "gateway").catch((error) => {
+    const opened = await openLedger(file.directory, located.location, role).catch((error) => {
       // The last ledger may since have moved, and then the file is what needs attention.
       throw located.mistake ?? error;
     });
     return { ...located, opened };
   };
-  const found = await open(await locate(file, last, role === "operator"));
+  const found = await open(await locate(file, last, isOperator));
   try {
     if (!found.opened.head) await refuseToStartAfresh(file, last?.store, found.summary.store);
     return found;
   } catch (error) {
     await found.opened.ledger.close();
-    const fallback = await open(lastUsed(file, role === "operator" ? last : undefined, error));
+    const fallback = await open(lastUsed(file, isOperator ? last : undefined, error));
     if (fallback.opened.head) return fallback;
     await fallback.opened.ledger.close();
     throw error;

@@ -60,10 +60,10 @@ export class KeyFiles implements Keyring {
 
   /** Puts a key in `kernel.key`, and keeps the one that was there. False if it was there already. */
   makeCurrent(publicKey: string): boolean {
-    this.#find(publicKey);
+    this.#inUse = this.#find(publicKey);
     if (existsSync(this.#currentPath)) {
       const seed = seedAt(this.#currentPath);
-      if (new SeedSigner(seed).publicKey === publicKey) return false;
+      if (this.#inUse.hasSeed(seed)) return false;
       this.#archive(seed);
     }
     replaceWhole(this.#currentPath, seedAt(this.#pathOf(publicKey)));

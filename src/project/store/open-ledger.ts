@@ -19,16 +19,23 @@ export interface OpenLedger {
   head: Head | undefined;
 }
 
+/**
+ * Who has a project open. A `gateway` applies the file, and commits on a second thread. An `operator` may go on when
+ * the file has a mistake, since a typo must not stand between anyone and `chio freeze`. A `command` is an operator
+ * that serves no calls.
+ */
+export type Role = "library" | "gateway" | "operator" | "command";
+
 /** Opens a project's store with its signing key, creating both on first use. */
-export async function openLedger(directory: string, location: string, hasOwnThread: boolean): Promise<OpenLedger> {
+export async function openLedger(directory: string, location: string, role: Role): Promise<OpenLedger> {
   ensureStateFolder(directory);
-  const store = await openStore(location);
+  const store = await openStore(location, role === "command");
   try {
     const keys = new KeyFiles(directory);
     const head = await readHead(store, keys);
     const leaseId = `lease-${uuid7()}`;
     const publicKey = head?.kernelKey ?? keys.currentKey;
-    const thread = hasOwnThread ? startThread({ location, directory, leaseId }) : undefined;
+    const thread = role === "gateway" ? startThread({ location, directory, leaseId }) : undefined;
     return { ledger: new Ledger(store, keys, new Writer(store, keys, leaseId), thread), publicKey, head };
   } catch (error) {
     await store.close();
