@@ -2,6 +2,8 @@
 const TRIMS = [
   // It is only for subcommands that are programs of their own.
   ["commander/lib/command.js", "require('node:child_process')", "undefined"],
+  // It is only for the native driver.
+  ["pg/lib/connection-parameters.js", "require('dns')", "undefined"],
   // On Node 20 the check loads all of fetch, which takes as long as connecting.
   ["pg/lib/stream.js", "if (isCloudflareRuntime())", "if (false)"],
 ];

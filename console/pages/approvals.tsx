@@ -1,5 +1,5 @@
 import { printable } from "../../src/core/text.js";
-import type { ApprovalStatus } from "../../src/ledger/status.js";
+import type { ApprovalStatus } from "../../src/ledger/approval-status.js";
 import {
   Action,
   AgentLink,

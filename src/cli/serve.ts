@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import { uptimeMs } from "../core/clock.js";
 import { ConfigFile } from "../project/config/file.js";
 import { DEFAULT_LISTEN, type ListenAddress } from "../project/config/listen.js";
 import { recallSummary, summarize } from "../project/config/summary.js";
@@ -77,9 +78,9 @@ export async function serveUntilSignalled(gateway: Gateway, onSignal = () => {})
   await new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
       process.on(signal, async () => {
-        firstSignalMs ??= performance.now();
+        firstSignalMs ??= uptimeMs();
         resolve();
-        if (performance.now() - firstSignalMs > REPEATED_SIGNAL_MS) await (await gateway.project.runtime()).breakOff();
+        if (uptimeMs() - firstSignalMs > REPEATED_SIGNAL_MS) await (await gateway.project.runtime()).breakOff();
       });
     }
   });

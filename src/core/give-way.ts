@@ -1,6 +1,7 @@
 /** Shares the processor between calls and long reads, such as a report over thousands of agents. */
 
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { uptimeMs } from "./clock.js";
 import { READ_REST_RATIO, READ_STEP_MS } from "./limits.js";
 
 let hasCallBegun = false;
@@ -17,10 +18,10 @@ export function noteCall(): void {
  * All reads take their steps in one line, so that many together slow calls no more than one does.
  */
 export function giveWay(wasInTheWay?: boolean): Promise<void> {
-  const stepMs = Math.min(performance.now() - resumedMs, READ_STEP_MS);
+  const stepMs = Math.min(uptimeMs() - resumedMs, READ_STEP_MS);
   line = line.then(async () => {
     if (wasInTheWay ?? (await keptCallWaiting())) await sleep(READ_REST_RATIO * stepMs);
-    resumedMs = performance.now();
+    resumedMs = uptimeMs();
   });
   return line;
 }

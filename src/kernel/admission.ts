@@ -1,3 +1,4 @@
+import { uptimeMs } from "../core/clock.js";
 import { uuid7 } from "../core/ids.js";
 import { MAX_UNDECIDED_CALLS_PER_AGENT } from "../core/limits.js";
 import { Refusal, type RefusalData } from "../core/refusal.js";
@@ -61,7 +62,7 @@ export class Admission {
     }
     this.#undecidedByFamily.set(family, undecided + 1);
     try {
-      const arrivedMs = performance.now();
+      const arrivedMs = uptimeMs();
       for (;;) {
         const held = await this.#tryUnderOnePolicy(caller, plan, hangup, arrivedMs, isUndriven);
         if (held) return held;
@@ -95,7 +96,7 @@ export class Admission {
     let tighten: HoldRequest["tighten"] = call?.tighten && "before_waiting";
     for (;;) {
       const { request } = call ?? planned;
-      const waitedMs = performance.now() - arrivedMs;
+      const waitedMs = uptimeMs() - arrivedMs;
       const quote = call?.quote;
       const ask = {
         callId: uuid7(),

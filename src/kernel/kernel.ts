@@ -1,3 +1,4 @@
+import { uptimeMs } from "../core/clock.js";
 import { withDeadline } from "../core/deadline.js";
 import { noteCall } from "../core/give-way.js";
 import { CLOSE_PATIENCE_MS, LEASE_SWEEP_MS, MAX_CALLS_IN_FLIGHT } from "../core/limits.js";
@@ -60,7 +61,7 @@ export class Kernel {
         const held = await this.#admission.hold(caller, plan, hangup);
         const permit = this.#permitFor(held);
         // A process that was paused for long may have been taken for dead, and its hold settled. It takes a new one.
-        const isLeased = Date.now() < held.dispatchBeforeMs && process.uptime() * 1000 < held.dispatchBeforeUptimeMs;
+        const isLeased = Date.now() < held.dispatchBeforeMs && uptimeMs() < held.dispatchBeforeUptimeMs;
         const dispatched = isLeased ? dispatch(held.call, permit, hangup) : LEASE_RAN_OUT;
         // With nothing else to do, this thread signs while the other side works.
         if (this.#isAlone()) setImmediate(() => permit.signature);

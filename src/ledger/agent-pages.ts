@@ -1,3 +1,4 @@
+import { giveWay } from "../core/give-way.js";
 import { EXPIRED_AGENT_SHOWN_MS } from "../core/limits.js";
 import type { Ledger } from "./ledger.js";
 import { rowPages } from "./row-pages.js";
@@ -29,7 +30,20 @@ export async function* agentPages(ledger: Ledger, condition: Query): AsyncGenera
   for await (const page of rowPages(ledger, agents, condition)) yield page.filter(isListed);
 }
 
-/** The same agents, each with its budget in the current window. */
+/** Every listed agent, level by level from the top of the tree, and by name within a level. */
+export async function* agentPagesByDepth(ledger: Ledger, pageSize: number): AsyncGenerator<Agent[]> {
+  const { sql, params } = notLongExpired();
+  const condition = `(${sql}) AND (depth, id) > (?, ?) ORDER BY depth, id LIMIT ?`;
+  for (let last: Agent | undefined; ; await giveWay()) {
+    const after = [last?.ancestors.length ?? 0, last?.id ?? ""];
+    const page = await ledger.read(({ books }) => books.select(agents, condition, ...params, ...after, pageSize));
+    yield page.filter(isListed);
+    if (page.length < pageSize) return;
+    last = page.at(-1);
+  }
+}
+
+/** The agents of `agentPages`, each with its budget in the current window. */
 export async function* accountPages(ledger: Ledger, condition: Query): AsyncGenerator<Account[]> {
   for await (const page of agentPages(ledger, condition)) yield await accountsOf(ledger, page);
 }

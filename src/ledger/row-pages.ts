@@ -26,17 +26,31 @@ export async function* rowPages<R extends Row>(
   }
 }
 
-/** Keeps only what `itemOf` makes of each row, and nothing where it gives undefined. */
-export async function collectRows<R extends Row, Item>(
+/** A stretch of a list that is in the order of its ids. */
+export interface Stretch {
+  after?: string;
+  limit?: number;
+}
+
+/** What `itemOf` makes of the rows that meet a condition. Each item's id is the value of its row's column `by`. */
+export async function listRows<R extends Row, Item extends Row>(
   ledger: Ledger,
   table: Table<R>,
-  itemOf: (row: R) => Item | undefined,
-  condition?: Query,
+  itemOf: (row: R) => Item,
+  { condition = EVERY_ROW, by = "id", after = "", limit = Number.POSITIVE_INFINITY }: Listing = {},
 ): Promise<Item[]> {
-  const items: Item[] = [];
-  for await (const page of rowPages(ledger, table, condition))
-    items.push(...page.map(itemOf).filter((item) => item !== undefined));
-  return items;
+  const sql = `SELECT doc FROM ${table.name} WHERE (${condition.sql}) AND ${by} > ? ORDER BY ${by} LIMIT ?`;
+  for (const items: Item[] = []; ; await giveWay()) {
+    const params = [...condition.params, items.at(-1)?.id ?? after, Math.min(ROW_PAGE_SIZE, limit - items.length)];
+    const rows = await ledger.query<{ doc: string }>({ sql, params });
+    for (const { doc } of rows) items.push(itemOf(JSON.parse(doc)));
+    if (rows.length < ROW_PAGE_SIZE) return items;
+  }
+}
+
+interface Listing extends Stretch {
+  condition?: Query;
+  by?: string;
 }
 
 /** A condition that passes over most rows unparsed. Those that it lets through must still be checked. */
@@ -44,6 +58,8 @@ export function mentioning(members: Record<string, string>): Query {
   return { sql: "doc LIKE ?", params: [`%${JSON.stringify(members).slice(1, -1).replace(/[\\%]/g, "_")}%`] };
 }
 
-export async function countRows(ledger: Ledger, table: string): Promise<number> {
-  return (await ledger.query<{ n: number }>({ sql: `SELECT COUNT(*) AS n FROM ${table}`, params: [] }))[0]?.n ?? 0;
+export async function countRows(ledger: Ledger, table: string, { sql, params } = EVERY_ROW): Promise<number> {
+  return (
+    (await ledger.query<{ n: number }>({ sql: `SELECT COUNT(*) AS n FROM ${table} WHERE ${sql}`, params }))[0]?.n ?? 0
+  );
 }

@@ -22,7 +22,7 @@ export interface Head {
 export const HEAD_ID = "head";
 export const heads = defineTable<Head>("head", {}, { isHot: true });
 
-/** Every policy ever applied, by hash. The ledger does not read the document. */
+/** Every policy ever applied, by hash, and its agents under `HASH agents`. The ledger does not read the document. */
 export const policies = defineTable<{ id: string; document: object }>("policies");
 
 /** How an agent's calls are handled. A delegated agent has its sponsor's. */
@@ -66,6 +66,8 @@ export const agents = defineTable<Agent>("agents", {
   sponsor: (agent) => agent.sponsor ?? null,
   // Negative once revoked, so that listings can still pass over a long-expired agent unread.
   live_until: (agent) => (agent.isRevoked ? -1 : 1) * agent.capability.expires_at,
+  depth: (agent) => agent.ancestors.length,
+  ancestors: (agent) => JSON.stringify(agent.ancestors),
 });
 
 /** A bearer key, by its SHA-256. */
@@ -159,7 +161,11 @@ export interface Hold {
   nonceSeal?: NonceSeal;
 }
 
-export const holds = defineTable<Hold>("holds", { lease: (hold) => hold.owner ?? null }, { isHot: true });
+export const holds = defineTable<Hold>(
+  "holds",
+  { lease: (hold) => hold.owner ?? null, state: (hold) => hold.state, exposure: (hold) => hold.exposure },
+  { isHot: true },
+);
 
 /** What a closed call now costs, where that differs from its own receipt. Under a top-up's receipt id, what that now adds. */
 export interface Charge extends Pick<Hold, "id" | "agent" | "atMs" | "budgets" | "exposure" | "requestKey"> {
@@ -206,6 +212,8 @@ export interface Approval {
 export const approvals = defineTable<Approval>("approvals", {
   approval_id: (approval) => approval.approvalId,
   sponsor: (approval) => approval.sponsor,
+  state: (approval) => approval.state,
+  expires_ms: (approval) => approval.expiresMs,
 });
 
 /** A token bucket, as the time at which it will be full again. */

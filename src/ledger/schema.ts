@@ -7,6 +7,8 @@ export interface Dialect {
   /** A 64-bit primary key that the table is ordered by. */
   sequence: string;
   bytes: string;
+  /** A row's document as JSON, good enough to read names and numbers from. */
+  json: string;
 }
 
 /**
@@ -19,10 +21,16 @@ export const ID_INDEX_RUN = 1024;
  * The schema's versions, oldest first: a ledger at version N has run the first N. A released entry
  * never changes. Stored documents outlive a version too, so `rows.ts` may only gain optional members.
  */
-export function migrations({ text, sequence, bytes }: Dialect): string[] {
+export function migrations({ text, sequence, bytes, json }: Dialect): string[] {
   const documents = (name: string, columns = "") =>
     `CREATE TABLE ${name} (id ${text} PRIMARY KEY, ${columns} doc TEXT NOT NULL);`;
   const plain = (...names: string[]) => names.map((name) => documents(name)).join("\n");
+  // A new column has no default, so an older process that is still running can take no hold, and leaves none blank.
+  const rebuilt = (name: string, columns: string, values: string) => `
+    ALTER TABLE ${name} RENAME TO old_${name};
+    ${documents(name, columns)}
+    INSERT INTO ${name} SELECT id, ${values}, doc FROM old_${name};
+    DROP TABLE old_${name};`;
   const amounts = ["spent", "open", "kept", "calls"]
     .map((name) => `${name} BIGINT NOT NULL CHECK (${name} >= 0),`)
     .join(" ");
@@ -95,6 +103,28 @@ export function migrations({ text, sequence, bytes }: Dialect): string[] {
     ALTER TABLE receipts RENAME COLUMN json TO plain_json;
     ALTER TABLE receipts ADD COLUMN block BIGINT NOT NULL DEFAULT 0;
     CREATE TABLE receipt_blocks (block ${sequence}, leaves ${bytes} NOT NULL, packed ${bytes} NOT NULL);
+    `,
+    `
+    ${rebuilt(
+      "agents",
+      `sponsor ${text}, live_until BIGINT NOT NULL, depth BIGINT NOT NULL, ancestors ${text} NOT NULL,`,
+      `sponsor, live_until, json_array_length(${json} -> 'ancestors'), ${json} ->> 'ancestors'`,
+    )}
+    CREATE INDEX agents_by_sponsor ON agents (sponsor, live_until);
+    CREATE INDEX agents_by_depth ON agents (depth, id, live_until, ancestors);
+    ${rebuilt(
+      "holds",
+      `lease ${text}, state ${text} NOT NULL, exposure BIGINT NOT NULL,`,
+      `lease, ${json} ->> 'state', CAST(${json} ->> 'exposure' AS BIGINT)`,
+    )}
+    CREATE INDEX holds_by_lease ON holds (lease, state, exposure);
+    ${rebuilt(
+      "approvals",
+      `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL, state ${text} NOT NULL, expires_ms BIGINT NOT NULL,`,
+      `approval_id, sponsor, ${json} ->> 'state', CAST(${json} ->> 'expiresMs' AS BIGINT)`,
+    )}
+    CREATE INDEX approvals_by_state ON approvals (state, approval_id, expires_ms);
+    CREATE INDEX approvals_by_sponsor ON approvals (sponsor);
     `,
   ];
 }

@@ -1,19 +1,12 @@
-import type { JsonObject } from "../core/json.js";
+import { ROW_PAGE_SIZE } from "../core/limits.js";
 import { CURRENCY, formatAmount } from "../core/money.js";
-import { resourceOf } from "../receipts/describe.js";
-import { Abbreviation } from "./abbreviations.js";
-import { accountPages, notLongExpired } from "./agent-pages.js";
+import { accountsOf, agentPages, agentPagesByDepth, notLongExpired } from "./agent-pages.js";
 import { pathOf } from "./budget-tree.js";
 import type { Ledger } from "./ledger.js";
-import { slices } from "./pools/rows.js";
-import { holdOfSlice, STILL_HOLDING } from "./pools/status.js";
-import { collectRows, mentioning } from "./row-pages.js";
-import { type Agent, type Approval, approvals, type Hold, holds } from "./rows.js";
+import type { Agent } from "./rows.js";
 import { type Account, accountOf, freeNow, limitOf, lineageOf } from "./rules/accounts.js";
 import { headOf } from "./rules/log.js";
 import { allocatedUnits } from "./rules/pool-funding.js";
-import { orphanedHolds, sweep } from "./rules/recovery.js";
-import type { Row } from "./store.js";
 import { isoTime, type Period, resetTime } from "./windows.js";
 
 /** A budget in its current window. Amounts are exact decimals. */
@@ -42,35 +35,6 @@ export interface BudgetStatus {
   resets_at?: string;
 }
 
-export interface HoldStatus {
-  id: string;
-  state: Hold["state"];
-  agent: string;
-  resource: string;
-  currency: string;
-  amount: string;
-  request_id: string;
-  taken_at: string;
-}
-
-export interface ApprovalStatus {
-  id: string;
-  state: "pending" | "approved" | "denied";
-  agent: string;
-  resource: string;
-  currency: string;
-  /** The most that the call may hold. */
-  amount: string;
-  request_id: string;
-  /** In the agent's own words, if it gave any. */
-  purpose: string;
-  /** As the call's receipt would show them. */
-  parameters: JsonObject;
-  intent_hash: string;
-  parked_at: string;
-  expires_at: string;
-}
-
 /** What a budget passes down to those below it. */
 interface Standing {
   free: number;
@@ -82,12 +46,36 @@ interface Standing {
 const STATES = ["revoked", "expired", "frozen"] as const;
 
 /** Every budget, each parent before its children. */
-export async function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
+export function allBudgets(ledger: Ledger): Promise<BudgetStatus[]> {
+  return budgetsOf(ledger, agentPages(ledger, notLongExpired()));
+}
+
+/** The budgets of the agents nearest the top of the tree, up to `limit` of those that count. */
+export async function topBudgets(
+  ledger: Ledger,
+  limit: number,
+  counts: (agent: Agent) => boolean,
+): Promise<{ budgets: BudgetStatus[]; hasMore: boolean }> {
+  let room = limit;
+  async function* pages() {
+    for await (const page of agentPagesByDepth(ledger, Math.min(ROW_PAGE_SIZE, limit + 1))) {
+      yield page.filter((agent) => {
+        if (counts(agent)) room--;
+        return room >= 0;
+      });
+      if (room < 0) return;
+    }
+  }
+  return { budgets: await budgetsOf(ledger, pages()), hasMore: room < 0 };
+}
+
+/** Each agent's ancestors must be among the pages too. */
+async function budgetsOf(ledger: Ledger, pages: AsyncIterable<Agent[]>): Promise<BudgetStatus[]> {
   const { isFrozen } = await ledger.read(headOf);
   // An agent's own row is many times larger than this, so none is kept.
   const lines = new Map<string, Standing & { path: string; ancestors: string[]; status: BudgetStatus }>();
-  for await (const page of accountPages(ledger, notLongExpired())) {
-    for (const account of page) {
+  for await (const page of pages) {
+    for (const account of await accountsOf(ledger, page)) {
       const { agent } = account;
       const { free, state, allocated } = standingOf(
         account,
@@ -159,89 +147,4 @@ function ownStatusOf(account: Account): BudgetStatus {
     per: agent.per,
     resets_at: resetTime(balance),
   };
-}
-
-/** Open and unknown holds, oldest first. */
-export async function allHolds(ledger: Ledger): Promise<HoldStatus[]> {
-  await recoverOrphans(ledger);
-  const calls = await collectRows(ledger, holds, statusOfHold);
-  return [...calls, ...(await collectRows(ledger, slices, holdOfSlice, STILL_HOLDING))].sort(byId);
-}
-
-/** Finds one hold by a prefix of its id, or of its call's receipt or request id. */
-export async function findHold(ledger: Ledger, typed: string): Promise<HoldStatus> {
-  const wanted = new Abbreviation("hold", typed);
-  await recoverOrphans(ledger);
-  const matches = await ledger.read(({ books }) => [
-    ...books.select(holds, ...wanted.in("id")).map(statusOfHold),
-    ...books.select(slices, ...wanted.in("id")).flatMap((slice) => holdOfSlice(slice) ?? []),
-  ]);
-  return wanted.among(matches, "open or unknown hold");
-}
-
-function statusOfHold({ id, state, agent, subject, exposure, metadata, atMs }: Hold): HoldStatus {
-  return {
-    id,
-    state,
-    agent,
-    resource: resourceOf(subject),
-    currency: CURRENCY,
-    amount: formatAmount(exposure),
-    request_id: metadata.receipt_context.request_id,
-    taken_at: isoTime(atMs),
-  };
-}
-
-/** Approvals that have been neither used nor outlived, oldest first. */
-export async function allApprovals(ledger: Ledger): Promise<ApprovalStatus[]> {
-  return (await collectRows(ledger, approvals, statusIfLive)).sort(byId);
-}
-
-export async function findApproval(ledger: Ledger, typed: string): Promise<ApprovalStatus> {
-  const wanted = new Abbreviation("apr", typed);
-  const matches = await ledger.read(({ books }) => books.select(approvals, ...wanted.in("approval_id")));
-  return wanted.among(
-    matches.flatMap((approval) => statusIfLive(approval) ?? []),
-    "unused approval",
-  );
-}
-
-function statusIfLive(approval: Approval): ApprovalStatus | undefined {
-  if (approval.expiresMs <= Date.now()) return undefined;
-  const { intent } = approval;
-  return {
-    id: approval.approvalId,
-    state: approval.state,
-    agent: approval.agent,
-    resource: resourceOf({ tool_server: intent.server_id, tool_name: intent.tool_name }),
-    currency: CURRENCY,
-    amount: formatAmount(approval.units),
-    request_id: approval.requestId,
-    purpose: intent.purpose,
-    parameters: approval.parameters,
-    intent_hash: approval.intentHash,
-    parked_at: isoTime(approval.parkedMs),
-    expires_at: isoTime(approval.expiresMs),
-  };
-}
-
-export async function countUnknownHolds(ledger: Ledger): Promise<number> {
-  const idIfUnknown = ({ id, state }: Hold) => (state === "unknown" ? id : undefined);
-  return (await collectRows(ledger, holds, idIfUnknown, mentioning({ state: "unknown" }))).length;
-}
-
-export async function countPendingApprovals(ledger: Ledger): Promise<number> {
-  const idIfPending = ({ id, state, expiresMs }: Approval) =>
-    state === "pending" && Date.now() < expiresMs ? id : undefined;
-  return (await collectRows(ledger, approvals, idIfPending)).length;
-}
-
-function byId(a: Row, b: Row): number {
-  return a.id < b.id ? -1 : 1;
-}
-
-/** With no gateway running, nothing else would notice that a process has died. */
-export async function recoverOrphans(ledger: Ledger): Promise<void> {
-  let orphanCount = (await ledger.read(orphanedHolds)).length;
-  while (orphanCount > 0) orphanCount = await ledger.commit(sweep, null);
 }

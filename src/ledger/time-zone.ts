@@ -7,11 +7,14 @@ export const SLOT_MS = 15 * MINUTE_MS;
 /** A zone's offsets over a period, oldest first, each with the moment from which it holds. */
 export interface OffsetTable {
   zone: string;
+  /** The version of the zones' rules that it was made from. */
+  rules?: string;
   changes: [fromMs: number, offsetMs: number][];
   untilMs: number;
 }
 
 const TABLE_DAYS_EACH_WAY = 400;
+const TABLE_DAYS_FRESH = 30;
 const tables = new Map<string, OffsetTable>();
 const formats = new Map<string, Intl.DateTimeFormat>();
 
@@ -31,9 +34,12 @@ export function firstMomentAt(clockMs: number, zone: string): number {
 
 /** Setting up `Intl` takes a third of a command's time. A table that one process makes spares the next ones that. */
 export function offsetTable(zone: string, nowMs = Date.now()): OffsetTable {
+  const known = tables.get(zone);
+  if (known && Math.abs(known.untilMs - nowMs - TABLE_DAYS_EACH_WAY * DAY_MS) < TABLE_DAYS_FRESH * DAY_MS) return known;
   const startMs = (Math.floor(nowMs / DAY_MS) - TABLE_DAYS_EACH_WAY) * DAY_MS;
-  const table: OffsetTable = { zone, changes: [], untilMs: startMs + 2 * TABLE_DAYS_EACH_WAY * DAY_MS };
-  for (let atMs = startMs; atMs < table.untilMs; ) {
+  const untilMs = startMs + 2 * TABLE_DAYS_EACH_WAY * DAY_MS;
+  const table: OffsetTable = { zone, rules: process.versions.tz, changes: [], untilMs };
+  for (let atMs = startMs; atMs < untilMs; ) {
     const offsetMs = offsetAt(atMs, zone);
     if (offsetMs !== table.changes.at(-1)?.[1]) table.changes.push([atMs, offsetMs]);
     atMs += offsetAt(atMs + DAY_MS, zone) === offsetMs ? DAY_MS : SLOT_MS;
@@ -41,9 +47,13 @@ export function offsetTable(zone: string, nowMs = Date.now()): OffsetTable {
   return table;
 }
 
-/** The table must come from the same version of the zones' rules as this process has. */
+/** A table from another version of the rules is passed over. */
 export function useOffsetTable(table: OffsetTable): void {
-  tables.set(table.zone, table);
+  if (table.rules === process.versions.tz) tables.set(table.zone, table);
+}
+
+export function hasOffsetTable(zone: string): boolean {
+  return tables.has(zone);
 }
 
 function offsetByRules(atMs: number, timeZone: string): number {

@@ -1,3 +1,4 @@
+import { uptimeMs } from "../core/clock.js";
 import type { Operation, Turn, Waiting } from "./operation.js";
 
 export interface Job {
@@ -16,7 +17,7 @@ export class WaitingLine {
   readonly jobs: Job[] = [];
   readonly #contested = new Set<string>();
   readonly #countByAgent = new Map<string, number>();
-  readonly #nowMs = performance.now();
+  readonly #nowMs = uptimeMs();
 
   /** Between polls only the front of each line is asked again, so a long line does not slow other agents. */
   constructor(readonly asksEveryone: boolean) {}

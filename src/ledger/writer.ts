@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { uptimeMs } from "../core/clock.js";
 import { messageOf } from "../core/errors.js";
 import { MAX_BATCH_OPERATIONS, WAIT_POLL_MS } from "../core/limits.js";
 import { Refusal } from "../core/refusal.js";
@@ -44,7 +45,7 @@ export class Writer implements Submitter {
   submit<Input, Result>(operation: Operation<Input, Result>, input: Input): Ticket<Result> {
     let job: Job;
     const result = new Promise<Result>((resolve, reject) => {
-      job = { operation, input, resolve, reject, arrivedMs: performance.now(), isCancelled: false } as Job;
+      job = { operation, input, resolve, reject, arrivedMs: uptimeMs(), isCancelled: false } as Job;
       this.#arrived.push(job);
     });
     this.#wake();
@@ -98,9 +99,9 @@ export class Writer implements Submitter {
     this.#isPollDue = false;
     let transaction: Transaction | undefined;
     try {
-      const [localNowMs, uptimeMs] = [Date.now(), process.uptime() * 1000];
+      const [localNowMs, startedMs] = [Date.now(), uptimeMs()];
       transaction = await this.#store.begin();
-      const context = new BatchContext(transaction, localNowMs, uptimeMs, this.#leaseId, this.#keyring);
+      const context = new BatchContext(transaction, localNowMs, startedMs, this.#leaseId, this.#keyring);
       const answers = await decideAll(context, jobs, line);
       await transaction.commit(context.books.takeChanges());
       this.#waiting = line.jobs;

@@ -1,12 +1,12 @@
 import { MAX_PAYMENT_CHECK_MS, PAYMENT_CHECK_MS, PAYMENT_CHECKS_AT_ONCE } from "../core/limits.js";
 import { formatMoney } from "../core/money.js";
 import { Refusal } from "../core/refusal.js";
+import { recoverOrphans } from "../ledger/hold-status.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Operation, View } from "../ledger/operation.js";
 import { type Hold, holds } from "../ledger/rows.js";
 import { adjustCharge, release } from "../ledger/rules/adjustments.js";
 import { nonceOf } from "../ledger/rules/drafts.js";
-import { recoverOrphans } from "../ledger/status.js";
 import { type Settlement, settlements } from "./rows.js";
 import { termsOf } from "./rules.js";
 import type { Settlements } from "./settlements.js";

@@ -4,13 +4,13 @@ import { DEFAULT_URLS, type ProviderSettings } from "../models/settings.js";
 import type { PaymentPolicy } from "../payments/settings.js";
 import type { ToolServer, ToolSettings } from "../tools/settings.js";
 import type { ConfigFile } from "./config/file.js";
-import type { Policy } from "./config/load.js";
 import { checkProvider } from "./config/providers.js";
 import { describeMistakes, reveal, revealAlerts } from "./config/reveal.js";
 import type { Config, Mistake } from "./config/schema.js";
 import { keysIn } from "./config/secrets.js";
 import type { AlertSettings } from "./config/sections/alerts.js";
 import { paymentPolicyOf } from "./payments/policy.js";
+import type { PolicySettings } from "./stored-policy.js";
 import { accessOf, checkTool } from "./tools/access.js";
 
 /** The parts of `chio.yaml` that may spell out a secret. */
@@ -28,7 +28,7 @@ export class Connections {
   readonly #keys: string[] = [];
 
   constructor(
-    { providers, tools = {}, payments, alerts }: Policy,
+    { providers, tools = {}, payments, alerts }: PolicySettings,
     private readonly inFile: SecretsInFile,
     private readonly file: ConfigFile,
   ) {

@@ -3,6 +3,8 @@ import { MAX_NOTE_LENGTH } from "../core/limits.js";
 import { parseMoney } from "../core/money.js";
 import type { Capability } from "../grants/capability.js";
 import { newBearerKey } from "../kernel/bearer-keys.js";
+import { type ApprovalStatus, findApproval, pendingApprovals } from "../ledger/approval-status.js";
+import { findHold, type HoldStatus, listHolds } from "../ledger/hold-status.js";
 import type { Ledger } from "../ledger/ledger.js";
 import type { Operation } from "../ledger/operation.js";
 import type { Key } from "../ledger/rows.js";
@@ -10,16 +12,7 @@ import { correctCharge, correctTopUp, settleHold, topUp } from "../ledger/rules/
 import { activeAgent, issueKey, revoke, revokeTokens, setFrozen } from "../ledger/rules/agents.js";
 import { decideApproval } from "../ledger/rules/approvals.js";
 import { issuePartnerToken } from "../ledger/rules/partners.js";
-import {
-  type ApprovalStatus,
-  allApprovals,
-  allBudgets,
-  allHolds,
-  type BudgetStatus,
-  findApproval,
-  findHold,
-  type HoldStatus,
-} from "../ledger/status.js";
+import { allBudgets, type BudgetStatus } from "../ledger/status.js";
 import type { SealedReceipt } from "../receipts/sealing.js";
 import type { Child, ChildTerms } from "./delegation.js";
 import type { DescribedReceipt, History } from "./evidence/history.js";
@@ -48,7 +41,7 @@ export class Operator {
 
   /** Open and unknown holds, oldest first. */
   holds(): Promise<HoldStatus[]> {
-    return allHolds(this.#ledger);
+    return listHolds(this.#ledger);
   }
 
   /** Says what a call with an unknown outcome cost, and frees the rest of its hold. */
@@ -119,8 +112,8 @@ export class Operator {
   }
 
   /** The calls that await a decision, oldest first. */
-  async approvals(): Promise<ApprovalStatus[]> {
-    return (await allApprovals(this.#ledger)).filter(({ state }) => state === "pending");
+  approvals(): Promise<ApprovalStatus[]> {
+    return pendingApprovals(this.#ledger);
   }
 
   /** Lets one parked request through, once, within the hour. */

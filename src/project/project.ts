@@ -19,6 +19,7 @@ import { type Located, openLocated } from "./store/finder.js";
 import { KernelKeys } from "./store/kernel-keys.js";
 import { resolveStore } from "./store/location.js";
 import type { OpenLedger, Role } from "./store/open-ledger.js";
+import { storedFormOf } from "./stored-policy.js";
 import { Work } from "./work/work.js";
 
 export interface ProjectOptions {
@@ -160,7 +161,8 @@ export class Project extends Operator {
     const [loaded, { checkPrices }] = await Promise.all([file.load(), import("./config/load.js")]);
     await checkPrices(loaded, file.environment);
     const { policy, policyHash: hash } = loaded;
-    const result = await this.ledger.commit(applyPolicy, { hash, document: policy, agents: policy.agents, occasion });
+    const document = storedFormOf(policy);
+    const result = await this.ledger.commit(applyPolicy, { hash, document, agents: policy.agents, occasion });
     this.file = file;
     this.#inFile = hash;
     if (result.status !== "superseded") this.#policyHash = hash;

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { uptimeMs } from "../core/clock.js";
 import { REFUSALS, type Refusal } from "../core/refusal.js";
 import type { Caller } from "../ledger/rules/admission.js";
 import { Log } from "../project/log.js";
@@ -33,12 +34,12 @@ export class Observer {
     call: { caller?: Caller; refusal?: Refusal },
     pattern = "/*",
   ): void {
-    const startMs = performance.now();
+    const startMs = uptimeMs();
     this.#traffic.inFlight++;
     // Node lets headers be read back only from a reply that has had one set on its own.
     if (this.#log.isOn("info")) response.setHeader("chio-request-id", "").removeHeader("chio-request-id");
     response.on("close", () => {
-      const elapsedMs = performance.now() - startMs;
+      const elapsedMs = uptimeMs() - startMs;
       // Never the URL itself: a caller chooses that, and may put a key in it.
       const route = pattern === "/*" ? (MODEL_ROUTE.exec(request.url ?? "")?.[0] ?? "other") : pattern;
       const status = response.writableEnded ? response.statusCode : BROKEN_OFF;

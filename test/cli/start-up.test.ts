@@ -29,8 +29,23 @@ test("outside UTC, everyday commands know the windows without setting up Intl", 
   const folder = writeConfig({ timezone: "Asia/Kathmandu", agents: { idle: { budget: "USD 1", per: "day" } } });
   await chio(folder, ["apply"]);
   const env = { NODE_OPTIONS: "--import=data:text/javascript,delete(Intl.DateTimeFormat)" };
+  writeConfig({ timezone: "Asia/Kathmandu", agents: { idle: { budget: "USD 2", per: "day" } } }, folder);
+  expect((await chio(folder, ["apply"], { env })).code).toBe(0);
   const { stdout } = await chio(folder, ["status", "--json"], { env });
-  expect(JSON.parse(stdout).agents[0].resets_at).toMatch(/T18:15:00Z$/);
+  expect(JSON.parse(stdout).agents).toMatchObject([{ limit: "2.00", resets_at: expect.stringMatching(/T18:15:00Z$/) }]);
+});
+
+test("offsets from another version of the zones' rules are worked out again", async () => {
+  const folder = writeConfig({ timezone: "Asia/Kathmandu", agents: { idle: { budget: "USD 1", per: "day" } } });
+  await chio(folder, ["apply"]);
+  const path = join(folder, ".chio/config-summary.json");
+  const summary = JSON.parse(readFileSync(path, "utf8"));
+  writeFileSync(
+    path,
+    JSON.stringify({ ...summary, offsets: { ...summary.offsets, rules: "1985a", changes: [[0, 0]] } }),
+  );
+  expect(JSON.parse((await chio(folder, ["status", "--json"])).stdout).agents[0].resets_at).toMatch(/T18:15:00Z$/);
+  expect(JSON.parse(readFileSync(path, "utf8")).offsets.rules).toBe(process.versions.tz);
 });
 
 test("applying a config that names no model does not load the price catalogue", async () => {
@@ -54,12 +69,34 @@ test("a gateway whose config is applied answers a model call without Fastify, th
   expect(modules).not.toContain("node_modules/undici/index.js");
 });
 
-test("bytecode is kept for the next run, and replaced if V8 refuses it", async () => {
+function freshInstall() {
   const root = temporaryFolder();
   const command = join(root, "dist/command");
   cpSync("dist/command", command, { recursive: true, filter: (path) => !path.includes(".bytecode") });
   symlinkSync(resolve("package.json"), join(root, "package.json"));
-  const run = () => chio(root, ["--version"], { cli: join(command, "chio.cjs") });
+  return { root, command, cli: join(command, "chio.cjs") };
+}
+
+test("a new price catalogue is never served from the old one's bytecode", async () => {
+  const { root, command, cli } = freshInstall();
+  const catalogue = "node_modules/@pydantic/genai-prices";
+  cpSync(catalogue, join(root, catalogue), { recursive: true });
+  symlinkSync(resolve("node_modules/better-sqlite3"), join(root, "node_modules/better-sqlite3"));
+  const { folder } = await appliedProject();
+  const windowOf = async () =>
+    JSON.parse((await chio(folder, ["price", "gpt-4o", "--json"], { cli })).stdout).context_window.tokens;
+  expect(await windowOf()).toBe(128_000);
+  expect(readdirSync(command).filter((name) => /^prices-.*bytecode$/.test(name))).toHaveLength(1);
+
+  // V8 itself compares only the lengths of the two sources.
+  const file = join(root, catalogue, "dist/index.cjs");
+  writeFileSync(file, readFileSync(file, "utf8").replaceAll("context_window:128e3", "context_window:127e3"));
+  expect(await windowOf()).toBe(127_000);
+});
+
+test("bytecode is kept for the next run, added to by each command, and replaced if V8 refuses it", async () => {
+  const { root, command, cli } = freshInstall();
+  const run = () => chio(root, ["--version"], { cli });
   const first = await run();
   expect(first).toMatchObject({ code: 0, stderr: "" });
 
@@ -69,7 +106,10 @@ test("bytecode is kept for the next run, and replaced if V8 refuses it", async (
   );
   const { ino } = statSync(cache);
   expect([await run(), statSync(cache).ino]).toEqual([first, ino]);
-  writeFileSync(cache, "made by another V8");
+  await chio(root, ["init"], { cli });
+  await chio(root, ["misspelt"], { cli });
+  expect(readFileSync(cache, "latin1").split("\n", 1)).toEqual(["help init"]);
+  writeFileSync(cache, "help\nmade by another V8");
   expect(await run()).toEqual(first);
   expect(readFileSync(cache).length).toBeGreaterThan(1000);
 });

@@ -6,17 +6,17 @@ import { READ_REST_RATIO } from "../../src/core/limits.js";
 vi.mock("node:timers/promises", async (original) => ({ ...(await original()), setTimeout: vi.fn(async () => {}) }));
 
 test("a long read rests in proportion to its step, and only if a call was waiting for it", async () => {
-  const now = vi.spyOn(performance, "now").mockReturnValue(1000);
+  const now = vi.spyOn(process, "uptime").mockReturnValue(1);
   noteCall();
   await giveWay();
   expect(sleep).not.toHaveBeenCalled();
-  now.mockReturnValue(1003);
+  now.mockReturnValue(1.003);
   setImmediate(noteCall);
   await giveWay();
   await giveWay();
-  expect(sleep.mock.calls).toEqual([[3 * READ_REST_RATIO]]);
-  now.mockReturnValue(1005);
+  expect(sleep.mock.calls).toEqual([[expect.closeTo(3 * READ_REST_RATIO)]]);
+  now.mockReturnValue(1.005);
   await giveWay(true);
-  expect(sleep).toHaveBeenLastCalledWith(2 * READ_REST_RATIO);
+  expect(sleep).toHaveBeenLastCalledWith(expect.closeTo(2 * READ_REST_RATIO));
   now.mockRestore();
 });

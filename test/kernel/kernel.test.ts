@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { LEASE_MS, MAX_UNDECIDED_CALLS_PER_AGENT } from "../../src/core/limits.js";
 import { Kernel } from "../../src/kernel/kernel.js";
-import { allHolds } from "../../src/ledger/status.js";
+import { listHolds } from "../../src/ledger/hold-status.js";
 import { gate } from "../support/gateway.js";
 import {
   completed,
@@ -91,7 +91,7 @@ test("a dispatch that throws is an unknown outcome, and its message is not store
   const { outcome, receipt } = await run();
   expect(outcome.kind).toBe("unknown");
   expect(receipt.json).not.toContain("secret");
-  expect(await allHolds(books.ledger)).toMatchObject([{ state: "unknown", amount: "0.50" }]);
+  expect(await listHolds(books.ledger)).toMatchObject([{ state: "unknown", amount: "0.50" }]);
 });
 
 function ageProcess() {

@@ -1,14 +1,14 @@
 import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { holds } from "../../src/ledger/rows.js";
+import { agents, approvals, holds } from "../../src/ledger/rows.js";
 import { nonceOf } from "../../src/ledger/rules/drafts.js";
 import { verifyProofBundle, verifyReceipt } from "../../src/receipts/index.js";
 import { startServer } from "../../src/server/server.js";
 import { temporaryFolder } from "../support/folders.js";
 import { budgetOf, chat, ENV, openTestProject, simulatedProvider } from "../support/gateway.js";
 
-export const SCHEMAS = [1, 2];
+export const SCHEMAS = [1, 2, 3];
 
 /** The files in each `schema-N/` were written by a release, with made-up keys. They are never written again. */
 export function released(schema, name) {
@@ -32,6 +32,7 @@ export async function expectWhole(schema, folder, store, kind) {
   expect(receipts.map(({ id }) => id)).toEqual(receiptIds);
   expect(receipts.filter((receipt) => !verifyReceipt(receipt, project.publicKey).ok)).toEqual([]);
   expect(await budgetOf(project)).toMatchObject({ limit: "2.50", spent: "0.20", held: "0.10" });
+  await expectColumnsToMatch(project.ledger);
   const [hold] = await project.ledger.read(({ books }) => books.select(holds));
   const lost = receipts.find(({ decision }) => decision?.verdict === "incomplete");
   expect(lost.metadata.execution_nonce).toEqual({ ...nonceOf(hold), signature: expect.any(String) });
@@ -51,6 +52,24 @@ export async function expectWhole(schema, folder, store, kind) {
     expect(verifyProofBundle(await project.log.prove(id), project.publicKey).ok).toBe(true);
   }
 }
+
+/** Each column that a migration filled in has what this version would write there. */
+export async function expectColumnsToMatch(reader) {
+  for (const table of [agents, holds, approvals]) {
+    const rows = await reader.query({ sql: `SELECT doc, ${table.columns} FROM ${table.name}`, params: [] });
+    expect(rows.map(({ doc: _, ...columns }) => Object.values(columns))).toEqual(
+      rows.map(({ doc }) => table.valuesOf(JSON.parse(doc))),
+    );
+  }
+}
+
+const ODD = { state: "open", exposure: 1, ancestors: [], "\0": "\ud800 \\u0000 \\\u0001 é" };
+const quoted = (row) => `'${JSON.stringify({ parameters: ODD, ...row })}'`;
+
+/** Rows of schema 2 whose callers' arguments look like their own members, and have escapes that PostgreSQL refuses. */
+export const ODD_ROWS = `INSERT INTO holds VALUES ('odd', NULL, ${quoted({ state: "unknown", exposure: 2 ** 50 })});
+  INSERT INTO approvals VALUES ('odd', 'a', 's', ${quoted({ approvalId: "a", sponsor: "s", state: "denied", expiresMs: 2 ** 41 })});
+  INSERT INTO agents VALUES ('odd', 's', 7, ${quoted({ sponsor: "s", ancestors: ["s/1", "s"], capability: { expires_at: 7 } })})`;
 
 /** Makes it seem that the release is driving a call at this moment. */
 export const callInFlight = () => `INSERT INTO leases VALUES ('lease-old', ${Date.now()}, '{}');

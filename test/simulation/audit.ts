@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { formatAmount } from "../../src/core/money.js";
+import { countPendingApprovals, findApproval, pendingApprovals } from "../../src/ledger/approval-status.js";
 import { findReceipt, newestReceipts, receiptPages } from "../../src/ledger/history.js";
-import { allApprovals, allBudgets, allHolds } from "../../src/ledger/status.js";
+import { callHoldTotals, listHolds } from "../../src/ledger/hold-status.js";
+import { allBudgets } from "../../src/ledger/status.js";
 import { checkAuthoritativeSpend, verifyReceipt } from "../../src/receipts/index.js";
 import { spentBy } from "../../src/receipts/receipt.js";
 import { signer } from "../support/ledger.js";
@@ -16,13 +18,19 @@ export async function audit(run, { ledger }) {
 }
 
 async function auditHolds({ model }, ledger) {
-  const listed = (await allHolds(ledger)).map(({ id, state, agent, amount }) => [id, state, agent, amount]);
+  const listed = (await listHolds(ledger)).map(({ id, state, agent, amount }) => [id, state, agent, amount]);
   const shown = { open: "open", reserved: "open", unknown: "unknown" };
   const held = [...model.calls.values()].filter(({ state }) => shown[state]);
   assert.deepEqual(
     listed,
     held.map(({ id, state, agent, units }) => [id, shown[state], agent, formatAmount(units)]).sort(),
   );
+  const totals = { open: { count: 0, units: 0 }, unknown: { count: 0, units: 0 } };
+  for (const { state, units } of held) {
+    totals[shown[state]].count++;
+    totals[shown[state]].units += units;
+  }
+  assert.deepEqual(await callHoldTotals(ledger), totals);
 }
 
 async function auditBudgets({ model, world }, ledger) {
@@ -38,7 +46,10 @@ async function auditBudgets({ model, world }, ledger) {
 async function auditApprovals({ model, world }, ledger) {
   const live = [...model.approvals.values()].filter(({ expiresMs }) => world.nowMs < expiresMs);
   const brief = ({ id, agent, state }) => [id, agent, state];
-  assert.deepEqual((await allApprovals(ledger)).map(brief), live.map(brief).sort());
+  for (const approval of live) assert.deepEqual(brief(await findApproval(ledger, approval.id)), brief(approval));
+  const pending = live.filter(({ state }) => state === "pending");
+  assert.deepEqual((await pendingApprovals(ledger)).map(brief), pending.map(brief).sort());
+  assert.equal(await countPendingApprovals(ledger), pending.length);
 }
 
 async function auditSearches({ model, world: { dice } }, ledger) {

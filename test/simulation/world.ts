@@ -102,7 +102,6 @@ export class World {
     const clear = (real) => (timer) => (timer instanceof Timer ? this.#cancel(timer) : real(timer));
     const replacements = [
       [Date, "now", () => this.nowMs + (this.current?.skewMs ?? 0)],
-      [performance, "now", () => this.elapsedMs],
       [process, "uptime", () => this.elapsedMs / 1000],
       [globalThis, "setTimeout", (run, ms) => this.#timer(run, ms)],
       [globalThis, "setInterval", (run, ms) => this.#timer(run, ms, ms)],

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
-import type { ApprovalStatus } from "../../ledger/status.js";
+import type { ApprovalStatus } from "../../ledger/approval-status.js";
 import { JSON_LINES } from "../arguments.js";
 import { type Column, examples, notice, print, printList, printRecord } from "../output.js";
+import { mentionMore, rowLimit, rowsToShow } from "../row-limit.js";
 import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
@@ -22,11 +23,15 @@ export function addApprovalCommands(program: Command): void {
     .command("list")
     .summary("show the calls that await a decision")
     .description("Shows the calls parked at or above their agent's approve_above, oldest first. They hold no money.")
+    .addOption(rowLimit("how many of the oldest to show"))
     .option(...JSON_LINES)
-    .action(({ json }, command) =>
-      withProject(command, async (project) => {
-        const pending = await project.approvals();
-        await printList(pending, COLUMNS, json, "Nothing awaits approval.");
+    .action(({ json, limit }, command) =>
+      withProject(command, async ({ ledger }) => {
+        const { pendingApprovals } = await import("../../ledger/approval-status.js");
+        const rows = rowsToShow({ json, limit });
+        const pending = await pendingApprovals(ledger, { limit: rows + 1 });
+        await printList(pending.slice(0, rows), COLUMNS, json, "Nothing awaits approval.");
+        if (pending.length > rows) mentionMore(rows);
         if (!json && pending.length > 0) notice("Decide with: chio approval approve APPROVAL, or deny");
       }),
     );

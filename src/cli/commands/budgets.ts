@@ -1,9 +1,8 @@
 import type { Command } from "commander";
-import { isFinishedRun } from "../../core/runs.js";
-import type { BudgetStatus, HoldStatus } from "../../ledger/status.js";
-import type { Project } from "../../project/project.js";
+import type { HoldStatus } from "../../ledger/hold-status.js";
 import { JSON_LINES, withCurrency } from "../arguments.js";
-import { type Column, examples, notice, print, printList, printRecord, table } from "../output.js";
+import { type Column, examples, notice, printList, printRecord } from "../output.js";
+import { mentionMore, rowLimit, rowsToShow } from "../row-limit.js";
 import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
@@ -24,18 +23,12 @@ export function addBudgetCommands(program: Command): void {
     .summary("show what each agent has spent, holds and has left")
     .description("Shows every budget in its current window, in USD. A parent's figures include its descendants'.")
     .argument("[agent]", "show only this agent, and the budgets above it")
+    .addOption(rowLimit("how many to show, from the top of the tree down"))
     .option("--json", "print one JSON object")
-    .action((agent, { json }, command) =>
-      withProject(command, async (project) => {
-        const agents = agent === undefined ? (await project.status()).agents : await lineageStatus(project, agent);
-        if (json) return print(JSON.stringify({ agents }));
-        const shown = agents.filter((it) => it.name === agent || isWorthShowing(it));
-        await print(budgetTable(shown));
-        const leftOut = agents.length - shown.length;
-        if (leftOut > 0) notice(`Finished runs, which are left out: ${leftOut}. See: chio report spend`);
-        await mentionWhatWaits(project);
-      }),
-    );
+    .action(async (agent, options, command) => {
+      const { showStatus } = await import("../views/status.js");
+      await withProject(command, (project) => showStatus(project, agent, options));
+    });
 
   program
     .command("topup")
@@ -52,8 +45,7 @@ export function addBudgetCommands(program: Command): void {
     .action((agent, { amount, note }, command) =>
       withProject(command, async (project) => {
         await printRecord(project.topUp(agent, amount, note));
-        const remark = remarkOn(await (await import("../../ledger/status.js")).budgetOf(project.ledger, agent));
-        if (remark) notice(`${agent} cannot spend all of it now: ${remark}. See: chio status ${agent}`);
+        await (await import("../views/status.js")).warnIfHeldBack(project, agent);
       }),
     );
 
@@ -83,11 +75,15 @@ function addHoldCommands(hold: Command): void {
       "Shows money that is set aside. An open hold belongs to a call in flight. An unknown one belongs to a call " +
         "whose answer was lost, and stays until it is settled.",
     )
+    .addOption(rowLimit("how many of the oldest to show"))
     .option(...JSON_LINES)
-    .action(({ json }, command) =>
-      withProject(command, async (project) => {
-        const holds = await project.holds();
-        await printList(holds, HOLD_COLUMNS, json, "Nothing is held.");
+    .action(({ json, limit }, command) =>
+      withProject(command, async ({ ledger }) => {
+        const { listHolds } = await import("../../ledger/hold-status.js");
+        const rows = rowsToShow({ json, limit });
+        const holds = await listHolds(ledger, { limit: rows + 1 });
+        await printList(holds.slice(0, rows), HOLD_COLUMNS, json, "Nothing is held.");
+        if (holds.length > rows) mentionMore(rows);
         if (!json && holds.some(({ state }) => state === "unknown")) {
           notice(
             'Look up what an unknown call cost with its provider, and run: chio hold settle HOLD --amount "USD …"',
@@ -107,50 +103,4 @@ function addHoldCommands(hold: Command): void {
     .action((id, { amount, note }, command) =>
       withProject(command, (project) => printRecord(project.settleHold(id, amount, note))),
     );
-}
-
-/** An agent's budget, after those above it. */
-async function lineageStatus({ ledger }: Project, agent: string): Promise<BudgetStatus[]> {
-  const [{ activeAgent }, { budgetOf }] = await Promise.all([
-    import("../../ledger/rules/agents.js"),
-    import("../../ledger/status.js"),
-  ]);
-  const { ancestors } = await ledger.read((view) => activeAgent(view, agent));
-  return Promise.all([agent, ...ancestors].reverse().map((name) => budgetOf(ledger, name)));
-}
-
-/** A month of finished runs would bury the agents. */
-function isWorthShowing(budget: BudgetStatus): boolean {
-  return !isFinishedRun(budget) || Number(budget.held) > 0;
-}
-
-async function mentionWhatWaits({ ledger }: Project): Promise<void> {
-  const { countPendingApprovals, countUnknownHolds, recoverOrphans } = await import("../../ledger/status.js");
-  await recoverOrphans(ledger);
-  const unknown = await countUnknownHolds(ledger);
-  if (unknown > 0) notice(`Lost calls that hold money until you settle them: ${unknown}. See: chio hold list`);
-  const parked = await countPendingApprovals(ledger);
-  if (parked > 0) notice(`Calls that await your approval: ${parked}. See: chio approval list`);
-}
-
-function budgetTable(budgets: BudgetStatus[]): string {
-  const depths = new Map<string | undefined, number>();
-  for (const { name, parent } of budgets) depths.set(name, (depths.get(parent) ?? -1) + 1);
-  const amounts = ["limit", "spent", "held", "available"] as const;
-  return table(budgets, [
-    { heading: "AGENT", cell: ({ name }) => "  ".repeat(depths.get(name) ?? 0) + name },
-    ...amounts.map((key) => ({
-      heading: key.toUpperCase(),
-      cell: (budget: BudgetStatus) => budget[key],
-      isAmount: true,
-    })),
-    { heading: "RESETS", cell: ({ resets_at }) => shownTime(resets_at) },
-    { heading: "", cell: remarkOn },
-  ]);
-}
-
-function remarkOn({ name, state, available, spendable, allocated, currency }: BudgetStatus): string {
-  if (state !== "active") return isFinishedRun({ name, state }) ? "finished" : state;
-  if (spendable === available) return "";
-  return `${spendable === allocated ? "its allocations have" : "an ancestor has"} only ${currency} ${spendable}`;
 }

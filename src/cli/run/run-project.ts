@@ -3,16 +3,15 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../core/errors.js";
 import { formatMoney } from "../../core/money.js";
-import type { Policy } from "../../project/config/load.js";
 import { findProviders, PROVIDER_VARIABLES, runConfig } from "../../project/config/starter.js";
 import { CONFIG_FILE } from "../../project/paths.js";
 import { Project } from "../../project/project.js";
-import { readPolicy } from "../../project/stored-policy.js";
+import { type PolicySettings, readPolicy } from "../../project/stored-policy.js";
 import { warnOfConfig } from "../with-project.js";
 
 export interface RunProject {
   project: Project;
-  policy: Policy;
+  policy: PolicySettings;
   /** Whether it was made for this run, for want of a `chio.yaml`. */
   isOwn: boolean;
 }

@@ -8,9 +8,10 @@ import { DRAIN_MS, MAX_RUN_SECONDS } from "../../core/limits.js";
 import { formatMoney } from "../../core/money.js";
 import { printable } from "../../core/text.js";
 import { newBearerKey } from "../../kernel/bearer-keys.js";
+import type { View } from "../../ledger/operation.js";
+import { agents } from "../../ledger/rows.js";
 import { activeAgent } from "../../ledger/rules/agents.js";
 import { type BudgetStatus, budgetOf } from "../../ledger/status.js";
-import type { Policy } from "../../project/config/load.js";
 import { parseAllowedHost } from "../../project/config/run-hosts.js";
 import { type RunningServer, startServer } from "../../server/server.js";
 import { findBubblewrap } from "./bubblewrap.js";
@@ -54,11 +55,11 @@ async function runAsChild(
   launcher: Launcher,
   signals: Signals,
 ): Promise<number> {
-  const { project, policy } = opened;
+  const { project } = opened;
   // The program is given a stand-in that only this process knows, so its key ends even if this process is killed.
   const { key: standIn } = newBearerKey();
   const environmentFor = programEnvironment(opened, options, standIn);
-  const parent = options.agent ?? onlyRoot(policy);
+  const parent = options.agent ?? (await project.ledger.read(onlyRoot));
   const { limit } = await project.ledger.read((view) => activeAgent(view, parent));
   const budget = formatMoney(options.budget ?? limit);
   const name = `run-${randomBytes(4).toString("hex")}`;
@@ -95,8 +96,8 @@ function chooseLauncher(opened: RunProject, options: RunOptions, scratch: string
   return unconfined(options.commandLine);
 }
 
-function onlyRoot({ agents }: Policy): string {
-  const roots = agents.filter(({ ancestors }) => ancestors.length === 0).map(({ id }) => id);
+function onlyRoot({ books }: View): string {
+  const roots = books.select(agents, "depth = 0 ORDER BY id").flatMap(({ id, isRetired }) => (isRetired ? [] : [id]));
   if (roots.length === 1) return String(roots[0]);
   throw new UsageError(`Name the agent to run as, like: chio run ${printable(String(roots[0]))} -- COMMAND`);
 }

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { PolicyResult } from "../../ledger/rules/policy.js";
-import type { Policy } from "../../project/config/load.js";
 import type { Project } from "../../project/project.js";
-import { readPolicy } from "../../project/stored-policy.js";
+import { type PolicySettings, readPolicy } from "../../project/stored-policy.js";
 import { looseEnds } from "../doctor/loose-ends.js";
 import { notice, print } from "../output.js";
 
@@ -16,12 +15,10 @@ export async function apply(project: Project): Promise<void> {
   for (const warning of (await looseEnds(project.file)).slice(0, NAMES_TO_SHOW)) notice(`chio: ${warning}`);
 }
 
-function describeChange(result: PolicyResult, before: Policy, after: Policy): string {
+function describeChange(result: PolicyResult, before: PolicySettings, after: PolicySettings): string {
   if (result.status !== "applied") return "Applied, with no setting changed.";
-  const { agents: _agents, providerOrder: _order, ...sections } = { ...before, ...after };
-  const edited = (Object.keys(sections) as (keyof Policy)[]).filter(
-    (key) => !isDeepStrictEqual(before[key], after[key]),
-  );
+  const sections = Object.keys({ ...before, ...after }).filter((key) => key !== "agents" && key !== "providerOrder");
+  const edited = (sections as (keyof PolicySettings)[]).filter((key) => !isDeepStrictEqual(before[key], after[key]));
   const newTools = Object.entries(after.tools).filter(([name, it]) => (it.command || it.url) && !before.tools[name]);
   const { added, changed, removed } = result;
   const lists = { added, changed, removed, edited, "now serving": newTools.map(([name]) => `/mcp/${name}`) };

@@ -1,11 +1,12 @@
 import { UNITS_PER_DOLLAR } from "../../core/money.js";
 import { familyOf, formatResource, MODELS_SERVER, parseResource } from "../../core/resource.js";
 import { accountPages, CONFIGURED } from "../../ledger/agent-pages.js";
+import { countPendingApprovals } from "../../ledger/approval-status.js";
+import { countHolds } from "../../ledger/hold-status.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import { countRows } from "../../ledger/row-pages.js";
 import { type Account, freeNow, limitOf } from "../../ledger/rules/accounts.js";
 import { headOf } from "../../ledger/rules/log.js";
-import { countPendingApprovals, countUnknownHolds } from "../../ledger/status.js";
 import { Rollups } from "./rollups.js";
 import { addCounts, type Counts, NO_COUNTS } from "./sheet.js";
 
@@ -33,7 +34,7 @@ export async function ledgerFigures(ledger: Ledger): Promise<LedgerFigures> {
     ["calls_total", "Calls that were, or may have been, dispatched.", perAgent("calls")],
     ["refusals_total", "Calls that were refused with a receipt.", perAgent("refused")],
     ["receipts_total", "Receipts in the log.", receiptCount],
-    ["holds_unknown", "Holds that await an operator or a proof.", await countUnknownHolds(ledger)],
+    ["holds_unknown", "Holds that await an operator or a proof.", await countHolds(ledger, "unknown")],
     ["approvals_pending", "Calls that await a decision.", await countPendingApprovals(ledger)],
     ["alerts_pending", "Alerts that the webhook has not accepted yet.", await countRows(ledger, "alerts")],
   ];

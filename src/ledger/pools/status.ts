@@ -1,11 +1,11 @@
 import { CURRENCY, formatAmount } from "../../core/money.js";
 import { type Allocation, budgetNameOf } from "../../receipts/allocation.js";
 import { Abbreviation } from "../abbreviations.js";
+import type { HoldStatus } from "../hold-status.js";
 import type { Ledger } from "../ledger.js";
-import { collectRows, rowPages } from "../row-pages.js";
+import { rowPages } from "../row-pages.js";
 import { agents, balances, type Totals } from "../rows.js";
 import { allocationAccount, hasEnded, isHere, type StoreView } from "../rules/pool-funding.js";
-import type { HoldStatus } from "../status.js";
 import type { Query } from "../store.js";
 import { isoTime } from "../windows.js";
 import { holdIdOf, type Loaded, loadedAllocations, type Slice, slices } from "./rows.js";
@@ -31,17 +31,18 @@ export interface AllocationStatus {
 
 /** Those made and then those loaded, each oldest first. */
 export async function allAllocations(ledger: Ledger): Promise<AllocationStatus[]> {
-  const statuses = await collectRows(ledger, slices, statusOfSlice);
+  const statuses: AllocationStatus[] = [];
+  for await (const page of rowPages(ledger, slices)) statuses.push(...page.map(statusOfSlice));
   for await (const page of rowPages(ledger, loadedAllocations)) statuses.push(...(await statusesOf(ledger, page)));
   return statuses;
 }
 
-/** The newest `limit` of each role whose ids come before a given one, in no order. */
+/** The newest `limit` of each role whose ids come before a given one, newest first. */
 export async function newestAllocations(ledger: Ledger, limit: number, before = "~"): Promise<AllocationStatus[]> {
   const newest = "id < ? ORDER BY id DESC LIMIT ?";
   const made = await ledger.read(({ books }) => books.select(slices, newest, holdIdOf(before), limit));
   const loaded = await ledger.read(({ books }) => books.select(loadedAllocations, newest, before, limit));
-  return [...made.map(statusOfSlice), ...(await statusesOf(ledger, loaded))];
+  return [...made.map(statusOfSlice), ...(await statusesOf(ledger, loaded))].sort((a, b) => (a.id > b.id ? -1 : 1));
 }
 
 /** The whole id of an allocation that this ledger has in a role, from its start. */
@@ -54,12 +55,11 @@ export async function findAllocationId(ledger: Ledger, role: AllocationStatus["r
   return wanted.among(allocations, `allocation ${role === "pool" ? "made" : "loaded"} here`).id;
 }
 
-/** Spares parsing the slices that hold nothing, which only ever grow in number. */
+/** No other member of a slice is named `held`, and a text has its quotes escaped. */
 export const STILL_HOLDING: Query = { sql: "doc NOT LIKE ?", params: ['%"held":0,%'] };
 
-/** What the pool still holds for another ledger, if anything. */
-export function holdOfSlice({ id, allocation, held, atMs }: Slice): HoldStatus | undefined {
-  if (held === 0) return undefined;
+/** What the pool still holds for another ledger. */
+export function holdOfSlice({ id, allocation, held, atMs }: Slice): HoldStatus {
   return {
     id,
     state: "open",

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { uptimeMs } from "../../core/clock.js";
 import { STORE_ANSWER_MS } from "../../core/limits.js";
 import type { GuaranteeLevel } from "../../receipts/guarantee.js";
 import { FACTS_TABLE } from "../store.js";
@@ -65,7 +66,7 @@ export async function commit(connection: Connection, { standby }: Durability, wr
  * success when its wait for the standby was cancelled, or the setting was cleared meanwhile.
  */
 async function commitToStandby(connection: Connection, writes: Statement[]): Promise<void> {
-  const deadline = performance.now() + STORE_ANSWER_MS;
+  const deadline = uptimeMs() + STORE_ANSWER_MS;
   const progressTo = (target: string | null) => ({ ...PROGRESS, values: [target] });
   let progress = await connection.one<Progress>([
     ...(writes.length > 0 ? writes : [TOUCH]),
@@ -73,7 +74,7 @@ async function commitToStandby(connection: Connection, writes: Statement[]): Pro
     progressTo(null),
   ]);
   // The position can lie beyond this commit, in another's that is still on its way.
-  while (progress.has_arrived === false && performance.now() < deadline) {
+  while (progress.has_arrived === false && uptimeMs() < deadline) {
     await sleep(1);
     progress = await connection.one<Progress>([progressTo(progress.target)]);
   }

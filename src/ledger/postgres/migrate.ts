@@ -5,7 +5,13 @@ import type { Connection } from "./connection.js";
 import { factsOf } from "./facts.js";
 import { beginLocked } from "./lock.js";
 
-const MIGRATIONS = migrations({ text: 'TEXT COLLATE "C"', sequence: "BIGINT PRIMARY KEY", bytes: "BYTEA" });
+const MIGRATIONS = migrations({
+  text: 'TEXT COLLATE "C"',
+  sequence: "BIGINT PRIMARY KEY",
+  bytes: "BYTEA",
+  // PostgreSQL reads no member of a document that has the escape of NUL or of half a character anywhere in it.
+  json: "replace(doc, chr(92) || 'u', chr(92) || 't')::json",
+});
 
 const PRESENCE = `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'chio') AS has_schema,
   EXISTS (SELECT FROM pg_tables WHERE schemaname = 'chio' AND tablename = '${FACTS_TABLE}') AS has_facts`;

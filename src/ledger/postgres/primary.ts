@@ -102,7 +102,12 @@ async function examine(connection: Connection): Promise<Candidate> {
     if (!["UTF8", "SQL_ASCII"].includes(standing.encoding)) {
       throw new Error(`the database's encoding is ${standing.encoding}; create it with ENCODING 'UTF8'`);
     }
-    return { connection, obstacle: obstacleOf(standing), isAlone: standing.standby === "none", hasFacts: standing.has_facts };
+    return {
+      connection,
+      obstacle: obstacleOf(standing),
+      isAlone: standing.standby === "none",
+      hasFacts: standing.has_facts,
+    };
   } catch (error) {
     connection.abandon();
     throw error;

@@ -3,7 +3,15 @@ import { FACTS_TABLE, type Store, type Transaction } from "../store.js";
 import { takingTurns } from "../taking-turns.js";
 import { parseAddress } from "./address.js";
 import type { Statement } from "./connection.js";
-import { commit, DURABILITY, DURABILITY_ALONE, type Durability, guaranteeOf, obstacleOf, withStandby } from "./durability.js";
+import {
+  commit,
+  DURABILITY,
+  DURABILITY_ALONE,
+  type Durability,
+  guaranteeOf,
+  obstacleOf,
+  withStandby,
+} from "./durability.js";
 import { beginLocked } from "./lock.js";
 import { Line, Primary, type Session } from "./primary.js";
 import { prepared, readerOver, writing } from "./statements.js";
@@ -69,7 +77,10 @@ async function open(session: Session): Promise<Opening> {
   const { connection, obstacle, isAlone } = session;
   // A commit that is waiting for a lost standby keeps the lock, so asking for it would only delay the refusal.
   if (obstacle) throw new Error(obstacle);
-  const opening = await withStandby(connection, await beginLocked<Opening>(connection, isAlone ? OPENING_ALONE : OPENING));
+  const opening = await withStandby(
+    connection,
+    await beginLocked<Opening>(connection, isAlone ? OPENING_ALONE : OPENING),
+  );
   session.isAlone = opening.standby === "none";
   const reason = opening.is_unfinished ? UNFINISHED : obstacleOf(opening);
   if (reason) throw new Error(reason);

@@ -22,7 +22,7 @@ export function descendantsOf({ books }: View, { id, sponsor }: Agent): Agent[] 
   // Both ways spare parsing every agent. A delegated one's name starts with its maker's, and "0" comes after "/".
   const candidates =
     sponsor === undefined
-      ? books.select(agents, "doc LIKE ?", `%"${id}"%`)
+      ? books.select(agents, "id IN (SELECT id FROM agents WHERE ancestors LIKE ?)", `%"${id}"%`)
       : books.select(agents, "id > ? AND id < ?", `${id}/`, `${id}0`);
   return candidates.filter(({ ancestors }) => ancestors.includes(id)).sort((a, b) => (a.id < b.id ? -1 : 1));
 }

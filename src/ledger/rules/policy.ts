@@ -46,6 +46,7 @@ export const applyPolicy: Operation<PolicyChange, PolicyResult> = {
     books.put(heads, { ...head, policyHash: hash, policyRevision: head.policyRevision + 1 });
     if (head.policyHash === hash) return { status: "unchanged" };
     books.put(policies, { id: hash, document });
+    books.put(policies, { id: `${hash} agents`, document: change.agents });
     return applyAgents(context, change.agents);
   },
 };

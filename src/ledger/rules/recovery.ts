@@ -19,7 +19,9 @@ const LIVE_LEASE = "renewed_ms BETWEEN ? AND ?";
 
 /** Open holds whose process has gone silent. */
 export function orphanedHolds({ books, nowMs }: View, ownLeaseId = ""): Hold[] {
-  const condition = `lease <> ? AND lease NOT IN (SELECT id FROM leases WHERE ${LIVE_LEASE}) LIMIT ?`;
+  // The first term lets the index pass over the holds that no process drives.
+  const condition = `lease > '' AND lease <> ? AND lease NOT IN (SELECT id FROM leases WHERE ${LIVE_LEASE})
+    ORDER BY lease, id LIMIT ?`;
   return books.select(holds, condition, ownLeaseId, nowMs - LEASE_MS, nowMs + LEASE_MS, MAX_BATCH_OPERATIONS);
 }
 

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Database, Options } from "better-sqlite3";
+import { uptimeMs } from "../../core/clock.js";
 import { codeOf } from "../../core/errors.js";
 import { hashJson } from "../../core/hash.js";
 import { STORE_LOCK_WAIT_MS, WAL_CHECKPOINT_BYTES } from "../../core/limits.js";
@@ -16,7 +17,7 @@ export function connect(path: string, options?: Options): Database {
   return new Sqlite(path, options);
 }
 
-const MIGRATIONS = migrations({ text: "TEXT", sequence: "INTEGER PRIMARY KEY", bytes: "BLOB" });
+const MIGRATIONS = migrations({ text: "TEXT", sequence: "INTEGER PRIMARY KEY", bytes: "BLOB", json: "doc" });
 
 /** Opens a ledger's file for durable writing, and creates or upgrades its tables. */
 export async function openDatabase(path: string): Promise<{ database: Database; identity: string }> {
@@ -86,13 +87,12 @@ export function insertionInto(table: string, columns: readonly string[]): string
 }
 
 export async function whenUnlocked<Result>(attempt: () => Result): Promise<Result> {
-  let deadline: number | undefined;
+  const deadline = uptimeMs() + STORE_LOCK_WAIT_MS;
   for (;;) {
     try {
       return attempt();
     } catch (error) {
-      deadline ??= performance.now() + STORE_LOCK_WAIT_MS;
-      if (!codeOf(error)?.startsWith("SQLITE_BUSY") || performance.now() > deadline) throw error;
+      if (!codeOf(error)?.startsWith("SQLITE_BUSY") || uptimeMs() > deadline) throw error;
       await sleep(1);
     }
   }

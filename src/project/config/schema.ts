@@ -4,6 +4,7 @@ import { MAX_NAME_LENGTH, MAX_WAIT_MS } from "../../core/limits.js";
 import { parsePublicKey } from "../../core/public-key.js";
 import { parseRate } from "../../core/rate.js";
 import { parsePattern } from "../../grants/scope.js";
+import { hasOffsetTable } from "../../ledger/time-zone.js";
 import { PERIODS, type Period } from "../../ledger/windows.js";
 import { modelSchema, providerSchema } from "../../models/settings-schema.js";
 import { DEFAULT_STORE } from "../paths.js";
@@ -83,6 +84,8 @@ function parsePeriod(text: string): Period {
 
 function parseTimezone(text: string): string {
   const zone = text.trim();
+  // Only a name that this function gave has a table, and `Intl` is slow to set up.
+  if (zone === "UTC" || hasOffsetTable(zone)) return zone;
   try {
     const canonical = new Intl.DateTimeFormat("en", { timeZone: zone }).resolvedOptions().timeZone;
     // Abbreviations such as CST or IST name several zones, and Node versions disagree on bare offsets.

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type OffsetTable, offsetTable, useOffsetTable } from "../../ledger/time-zone.js";
+import { hasOffsetTable, type OffsetTable, offsetTable, useOffsetTable } from "../../ledger/time-zone.js";
 import { DEFAULT_STORE, SUMMARY_FILE } from "../paths.js";
 import { lastLocation, shownStore } from "../store/location.js";
 import { VERSION } from "../version.js";
@@ -27,12 +27,13 @@ export interface ConfigSummary {
 
 /** Parses the file only if it, or a variable that it depends on, has changed since `last`. */
 export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise<ConfigSummary> {
+  if (last?.offsets) useOffsetTable(last.offsets);
   if (
-    last &&
+    last?.offsets &&
+    hasOffsetTable(last.offsets.zone) &&
     last.fingerprint === fingerprintOf(file, last.variables) &&
     areUnchanged(file.directory, last.guardSources)
   ) {
-    useOffsetTable(last.offsets);
     return last;
   }
   const { config, policy, policyHash, variables } = await file.load();
@@ -50,7 +51,7 @@ export async function summarize(file: ConfigFile, last?: ConfigSummary): Promise
 }
 
 function fingerprintOf({ bytes, environment }: ConfigFile, variables: string[]): string {
-  const context = JSON.stringify([VERSION, process.versions.tz, variables.map((name) => environment[name])]);
+  const context = JSON.stringify([VERSION, variables.map((name) => environment[name])]);
   return createHash("sha256").update(context).update(bytes).digest("hex");
 }
 

@@ -8,15 +8,15 @@ import { folderDestination, urlDestination } from "../../evidence/anchors/keeper
 import type { Destination } from "../../evidence/anchors/schedule.js";
 import type { EvmNetwork } from "../../payments/evm.js";
 import { ConfigFile } from "../config/file.js";
-import type { Policy } from "../config/load.js";
 import type { Config, Mistake } from "../config/schema.js";
+import type { PolicySettings } from "../stored-policy.js";
 
 export function anchorUrlProblem(url: string): string | undefined {
   return urlProblem(url, "whole", "put a token in its path or query");
 }
 
 /** A destination whose secret is missing fails each delivery, so that it stops no other and its status says why. */
-export async function destinationsOf(policy: Policy, file: ConfigFile): Promise<Destination[]> {
+export async function destinationsOf(policy: PolicySettings, file: ConfigFile): Promise<Destination[]> {
   const { folder, url, network } = policy.anchors ?? {};
   const destinations: Destination[] = [];
   if (folder) destinations.push(folderDestination(resolve(file.directory, folder)));
@@ -29,14 +29,14 @@ function unusableUrl(error: unknown): Destination {
   return { kind: "url", address: "", deliver: () => Promise.reject(error) };
 }
 
-async function revealedUrl({ anchors }: Policy, file: ConfigFile): Promise<string> {
+async function revealedUrl({ anchors }: PolicySettings, file: ConfigFile): Promise<string> {
   const url = (await revealed(anchors, ({ anchors }) => anchors, ["anchors"], file))?.url ?? "";
   const problem = anchorUrlProblem(url);
   if (problem) throw new UsageError(`anchors.url ${problem}`);
   return url;
 }
 
-function networkDestination(policy: Policy, file: ConfigFile, name: string): Destination {
+function networkDestination(policy: PolicySettings, file: ConfigFile, name: string): Destination {
   return {
     kind: "network",
     address: String(policy.payments?.networks[name]?.chain_id),
@@ -60,7 +60,7 @@ async function unlessStopped<Result>(work: Promise<Result>, stop: AbortSignal): 
 
 /** Runs `use` on one of `payments.networks`. No error that leaves here quotes the RPC URL. */
 export async function withNetwork<Result>(
-  policy: Policy,
+  policy: PolicySettings,
   file: ConfigFile,
   name: string,
   use: (network: EvmNetwork) => Promise<Result>,

@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../core/clock.js";
 import { LOG_GROWTH_MS } from "../../core/limits.js";
 import type { Destination } from "../../evidence/anchors/schedule.js";
 import type { Ledger } from "../../ledger/ledger.js";
@@ -8,12 +9,12 @@ import { readPolicy } from "../stored-policy.js";
 
 /** Keeps the log's tree near the end of the log, and anchors checkpoints when they are due. */
 export function evidenceChores(ledger: Ledger, file: ConfigFile): Record<string, Chore> {
-  let grownAtMs = performance.now();
+  let grownAtMs = uptimeMs();
   let plan: { revision: number; everyMs: number; destinations: Destination[] } | undefined;
   return {
     async tree(signal) {
-      if (performance.now() - grownAtMs < LOG_GROWTH_MS) return;
-      grownAtMs = performance.now();
+      if (uptimeMs() - grownAtMs < LOG_GROWTH_MS) return;
+      grownAtMs = uptimeMs();
       const { growTree } = await import("../../evidence/log/tree.js");
       await growTree(ledger, (await ledger.read(headOf)).receiptCount, signal);
     },

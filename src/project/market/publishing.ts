@@ -8,8 +8,7 @@ import { headOf, recordEvent, secondsOf } from "../../ledger/rules/log.js";
 import { LISTING_SCHEMA, type ListingTerms } from "../../market/listing.js";
 import { resourceOf } from "../../receipts/describe.js";
 import { priceOf } from "../../tools/settings.js";
-import type { Policy } from "../config/load.js";
-import { readPolicy } from "../stored-policy.js";
+import { type PolicySettings, readPolicy } from "../stored-policy.js";
 import { hintsOf } from "./receipts.js";
 import { PUBLISHED_ID, published } from "./rows.js";
 
@@ -45,7 +44,7 @@ function currentListings(view: View): string[] | undefined {
   return isCurrent ? last.listings : undefined;
 }
 
-async function draftsOf(ledger: Ledger, { market, tools }: Policy): Promise<Draft[]> {
+async function draftsOf(ledger: Ledger, { market, tools }: PolicySettings): Promise<Draft[]> {
   const { offers = [], url, name: seller } = market ?? {};
   const since = secondsOf(Date.now() - HINT_PERIOD_MS);
   const { size, note: checkpoint } = await checkpointNow(ledger);

@@ -1,5 +1,7 @@
 import type { Capability } from "../../grants/capability.js";
-import type { ApprovalStatus, BudgetStatus, HoldStatus } from "../../ledger/status.js";
+import type { ApprovalStatus } from "../../ledger/approval-status.js";
+import type { HoldStatus } from "../../ledger/hold-status.js";
+import type { BudgetStatus } from "../../ledger/status.js";
 import type { AdmittedKeys } from "../../receipts/admitted-keys.js";
 import type { Receipt } from "../../receipts/receipt.js";
 import type { KeyPeriod } from "../../receipts/rotation.js";

@@ -1,4 +1,3 @@
-import { Worker } from "node:worker_threads";
 import { uuid7 } from "../../core/ids.js";
 import { LEDGER_THREAD_NURSERY_MIB } from "../../core/limits.js";
 import { threadFile } from "../../core/package-files.js";
@@ -35,7 +34,7 @@ export async function openLedger(directory: string, location: string, role: Role
     const head = await readHead(store, keys);
     const leaseId = `lease-${uuid7()}`;
     const publicKey = head?.kernelKey ?? keys.currentKey;
-    const thread = role === "gateway" ? startThread({ location, directory, leaseId }) : undefined;
+    const thread = role === "gateway" ? await startThread({ location, directory, leaseId }) : undefined;
     return { ledger: new Ledger(store, keys, new Writer(store, keys, leaseId), thread), publicKey, head };
   } catch (error) {
     await store.close();
@@ -53,7 +52,8 @@ async function readHead(store: Store, keys: KeyFiles): Promise<Head | undefined>
   }
 }
 
-function startThread(workerData: LedgerThreadData): ThreadWriter {
+async function startThread(workerData: LedgerThreadData): Promise<ThreadWriter> {
+  const { Worker } = await import("node:worker_threads");
   return new ThreadWriter(
     new Worker(threadFile("ledger-thread"), {
       workerData,

@@ -52,19 +52,6 @@ export function pageSchema<Item extends z.ZodType>(item: Item) {
   });
 }
 
-/** A page of a list, in the order of its ids. Items may come and go between pages, and no other is missed. */
-export function pageById<Item extends { id: string }>(
-  all: Item[],
-  { limit, cursor }: { limit: number; cursor?: string },
-  order: "ascending" | "descending" = "ascending",
-): Page<Item> {
-  const precedes = (one: string, another: string) => (order === "ascending" ? one < another : one > another);
-  const rest = all
-    .filter(({ id }) => cursor === undefined || precedes(cursor, id))
-    .sort((one, another) => (precedes(one.id, another.id) ? -1 : 1));
-  return { ...firstPage(rest, limit, ({ id }) => id), total: all.length };
-}
-
 export function pageByPlace<Item>(all: Item[], { limit, cursor }: { limit: number; cursor: number }): Page<Item> {
   return { ...firstPage(all.slice(cursor), limit, () => String(cursor + limit)), total: all.length };
 }

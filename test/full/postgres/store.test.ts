@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { findReceipt, newestReceipts } from "../../../src/ledger/history.js";
 import { openPostgresStore } from "../../../src/ledger/postgres/store.js";
 import { keys } from "../../../src/ledger/rows.js";
@@ -41,6 +41,40 @@ test("commits are durable and see the last one, whatever the database's defaults
   expect(await ask(transaction, "SHOW synchronous_commit")).toEqual([{ synchronous_commit: "on" }]);
   expect(await ask(transaction, "SHOW transaction_isolation")).toEqual([{ transaction_isolation: "read committed" }]);
   expect(transaction.guarantee).toBe("single_node_atomic");
+});
+
+test("a command has one connection, on which a read waits for a transaction's end", async () => {
+  const { url, name } = await cluster.newDatabase();
+  const store = await openPostgresStore(url, true);
+  onTestFinished(() => store.close());
+  const readKeys = async () => (await ask(store, "SELECT id FROM keys")).map(({ id }) => id);
+
+  const undone = await store.begin();
+  await undone.write(putting("undone"));
+  expect(await ask(undone, "SELECT id FROM keys")).toEqual([{ id: "undone" }]);
+  const [during, next] = [readKeys(), store.begin()];
+  await undone.rollback();
+  expect(await during).toEqual([]);
+  await (await next).commit(putting("kept"));
+  expect(await readKeys()).toEqual(["kept"]);
+  expect(await cluster.sql(`SELECT FROM pg_stat_activity WHERE datname = '${name}' AND usename = 'chio'`)).toHaveLength(
+    1,
+  );
+
+  const failed = await store.begin();
+  await expect(ask(failed, "SELECT nothing")).rejects.toThrow();
+  await failed.rollback();
+  await expect(ask(store, "SELECT nothing")).rejects.toThrow();
+  expect(await readKeys()).toEqual(["kept"]);
+});
+
+test("a command on PostgreSQL loads neither SQLite nor fetch", async () => {
+  const folder = temporaryFolder();
+  const { url } = await cluster.newDatabase();
+  writeFileSync(join(folder, "chio.yaml"), `store: ${url}\nagents: { a: { budget: USD 1 } }\n`);
+  const NODE_OPTIONS = `${TRACE_LOADS.NODE_OPTIONS} --import=data:text/javascript,Response=function(){process.exit(9)}`;
+  const { code, stderr } = await chio(folder, ["status"], { env: { ...TRACE_LOADS, NODE_OPTIONS } });
+  expect([code, modulesIn(stderr).filter((path) => path.includes("better-sqlite3"))]).toEqual([0, []]);
 });
 
 test("a command finds its database without parsing the config again, unless only parsing gives the login", async () => {

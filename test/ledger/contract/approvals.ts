@@ -1,8 +1,8 @@
 import { expect, test, vi } from "vitest";
 import { APPROVAL_LIFETIME_MS, MAX_PENDING_APPROVALS } from "../../../src/core/limits.js";
 import { isApprovalSignedBy } from "../../../src/grants/approval.js";
+import { pendingApprovals } from "../../../src/ledger/approval-status.js";
 import { decideApproval } from "../../../src/ledger/rules/approvals.js";
-import { allApprovals } from "../../../src/ledger/status.js";
 import { isAuthoritativeSpendReceipt } from "../../../src/receipts/index.js";
 import { completed, setClock, signer, testLedger, USD } from "../../support/ledger.js";
 
@@ -78,7 +78,10 @@ export function approvalRules(newStore) {
   test("a client that can only wait is served when the operator approves", async () => {
     const { books, decide } = await open({ approvalWaitMs: 20_000 });
     const waiting = books.ask("a", USD);
-    const [{ id }] = await vi.waitUntil(() => allApprovals(books.ledger).then((all) => all.length > 0 && all), 10_000);
+    const [{ id }] = await vi.waitUntil(
+      () => pendingApprovals(books.ledger).then((all) => all.length > 0 && all),
+      10_000,
+    );
     expect(await books.budget("a")).toMatchObject({ held: "0.00" });
     await decide(id);
     expect((await waiting).status).toBe("held");

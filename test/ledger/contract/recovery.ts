@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { LEASE_MS, ROW_PAGE_SIZE } from "../../../src/core/limits.js";
+import { countHolds, findHold, listHolds } from "../../../src/ledger/hold-status.js";
 import { mentioning, rowPages } from "../../../src/ledger/row-pages.js";
 import { holds } from "../../../src/ledger/rows.js";
 import { settleHold } from "../../../src/ledger/rules/adjustments.js";
 import { sweep } from "../../../src/ledger/rules/recovery.js";
-import { allHolds, countUnknownHolds, findHold } from "../../../src/ledger/status.js";
 import { checkAuthoritativeSpend } from "../../../src/receipts/index.js";
 import { completed, setClock, signer, testLedger, USD } from "../../support/ledger.js";
 
@@ -39,8 +39,13 @@ export function recoveryRules(newStore) {
     const ids = await Promise.all(Array.from({ length: 2 * ROW_PAGE_SIZE }, () => books.hold("a", 1, { request })));
     const [first, last] = [ids.sort()[0], ids.at(-1)];
     for (const id of [first, last]) await books.close(id, { kind: "unknown", reason: "lost" });
-    expect((await allHolds(books.ledger)).map(({ id }) => id)).toEqual(ids);
-    expect(await countUnknownHolds(books.ledger)).toBe(2);
+    expect((await listHolds(books.ledger)).map(({ id }) => id)).toEqual(ids);
+    const counts = await Promise.all([undefined, "open", "unknown"].map((state) => countHolds(books.ledger, state)));
+    expect(counts).toEqual([ids.length, ids.length - 2, 2]);
+    const idsOf = async (query) => (await listHolds(books.ledger, query)).map(({ id }) => id);
+    expect(await idsOf({ state: "unknown" })).toEqual([first, last]);
+    for (const limit of [1, ROW_PAGE_SIZE, ROW_PAGE_SIZE + 1])
+      expect(await idsOf({ state: "open", after: ids[1], limit })).toEqual(ids.slice(2, 2 + limit));
     expect(await findHold(books.ledger, `req-${last.slice(5, 9)}…${last.slice(-12)}`)).toMatchObject({ id: last });
     await expect(findHold(books.ledger, "hold-")).rejects.toThrow(/More than one/);
 
@@ -55,7 +60,7 @@ export function recoveryRules(newStore) {
     setClock(START + LEASE_MS - 1);
     expect(await live.ledger.commit(sweep, null)).toBe(0);
     setClock(START + LEASE_MS + 1);
-    const states = Object.fromEntries((await allHolds(live.ledger)).map(({ id, state }) => [id, state]));
+    const states = Object.fromEntries((await listHolds(live.ledger)).map(({ id, state }) => [id, state]));
     expect(states).toEqual({ [lost]: "unknown", [running]: "open" });
     expect((await live.receipts()).at(-1).decision.verdict).toBe("incomplete");
   });

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { JsonObject } from "../../../core/json.js";
+import { countPendingApprovals, pendingApprovals } from "../../../ledger/approval-status.js";
 import { route } from "../route.js";
-import { documentOf, PAGING, pageById, pageSchema, recorded, text, time } from "../schemas.js";
+import { documentOf, firstPage, PAGING, pageSchema, recorded, text, time } from "../schemas.js";
 import { CALL } from "./holds.js";
 
 const approval = z
@@ -24,7 +25,10 @@ export const approvalRoutes = [
     summary: "The calls that await a decision, oldest first",
     input: z.strictObject(PAGING),
     output: pageSchema(approval),
-    handle: async (paging, { project }) => pageById(await project.approvals(), paging),
+    async handle({ limit, cursor }, { project: { ledger } }) {
+      const pending = await pendingApprovals(ledger, { after: cursor, limit: limit + 1 });
+      return { ...firstPage(pending, limit, ({ id }) => id), total: await countPendingApprovals(ledger) };
+    },
   }),
   route({
     id: "approve",

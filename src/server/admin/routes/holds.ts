@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { countHolds, listHolds } from "../../../ledger/hold-status.js";
 import { holds } from "../../../ledger/rows.js";
 import { route } from "../route.js";
-import { decimal, note, PAGING, pageById, pageSchema, recorded, text, time, typedMoney } from "../schemas.js";
+import { decimal, firstPage, note, PAGING, pageSchema, recorded, text, time, typedMoney } from "../schemas.js";
 
 const state = z.enum(["open", "unknown"]);
 
@@ -34,17 +35,20 @@ export const holdRoutes = [
     summary: "Open and unknown holds, oldest first",
     input: z.strictObject({ state: state.optional(), ...PAGING }),
     output: pageSchema(listedHold),
-    async handle({ state, ...paging }, { project }) {
-      const matching = (await project.holds()).filter((hold) => state === undefined || hold.state === state);
-      const page = pageById(matching, paging);
-      const items = await project.ledger.read(({ books }) => {
+    async handle({ state, limit, cursor }, { project: { ledger } }) {
+      const page = firstPage(
+        await listHolds(ledger, { state, after: cursor, limit: limit + 1 }),
+        limit,
+        ({ id }) => id,
+      );
+      const items = await ledger.read(({ books }) => {
         for (const { id } of page.items) books.want(holds, id);
         return page.items.map((item) => {
           const hold = books.get(holds, item.id);
           return { ...item, can_settle: hold !== undefined && hold.owner === undefined };
         });
       });
-      return { ...page, items };
+      return { ...page, items, total: await countHolds(ledger, state) };
     },
   }),
   route({

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { formatAmount } from "../../../core/money.js";
-import { collectRows } from "../../../ledger/row-pages.js";
-import { holds } from "../../../ledger/rows.js";
+import { countPendingApprovals } from "../../../ledger/approval-status.js";
+import { callHoldTotals } from "../../../ledger/hold-status.js";
 import { headOf } from "../../../ledger/rules/log.js";
-import { countPendingApprovals, recoverOrphans } from "../../../ledger/status.js";
 import { VERSION } from "../../../project/version.js";
 import type { KeyPeriod } from "../../../receipts/rotation.js";
 import { NO_INPUT, route } from "../route.js";
@@ -33,21 +32,16 @@ export const overviewRoutes = [
     input: NO_INPUT,
     output: overview,
     async handle(_input, { project, door }) {
-      await recoverOrphans(project.ledger);
+      const { open, unknown } = await callHoldTotals(project.ledger);
       const head = await project.ledger.read(headOf);
-      const held = await collectRows(project.ledger, holds, ({ state, exposure }) => ({ state, exposure }));
-      const totalOf = (state: string) => {
-        const some = held.filter((hold) => hold.state === state);
-        return { count: some.length, amount: formatAmount(some.reduce((sum, { exposure }) => sum + exposure, 0)) };
-      };
       return {
         version: VERSION,
         public_key: head.kernelKey,
         is_simulated: door.isSimulated === true,
         is_frozen: head.isFrozen,
         receipts: head.receiptCount,
-        open_holds: totalOf("open"),
-        unknown_holds: totalOf("unknown"),
+        open_holds: { count: open.count, amount: formatAmount(open.units) },
+        unknown_holds: { count: unknown.count, amount: formatAmount(unknown.units) },
         pending_approvals: await countPendingApprovals(project.ledger),
       };
     },

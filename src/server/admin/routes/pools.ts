@@ -3,7 +3,7 @@ import { loadedAllocations, slices } from "../../../ledger/pools/rows.js";
 import { newestAllocations } from "../../../ledger/pools/status.js";
 import { countRows } from "../../../ledger/row-pages.js";
 import { route } from "../route.js";
-import { decimal, PAGING, pageById, pageSchema, time } from "../schemas.js";
+import { decimal, firstPage, PAGING, pageSchema, time } from "../schemas.js";
 
 const allocation = z.object({
   id: z.string(),
@@ -26,10 +26,10 @@ export const poolRoutes = [
     summary: "The allocations that this ledger has made or loaded, newest first",
     input: z.strictObject(PAGING),
     output: pageSchema(allocation),
-    async handle(paging, { project: { ledger } }) {
-      const newest = await newestAllocations(ledger, paging.limit + 1, paging.cursor);
+    async handle({ limit, cursor }, { project: { ledger } }) {
+      const newest = await newestAllocations(ledger, limit + 1, cursor);
       const total = (await countRows(ledger, slices.name)) + (await countRows(ledger, loadedAllocations.name));
-      return { ...pageById(newest, paging, "descending"), total };
+      return { ...firstPage(newest, limit, ({ id }) => id), total };
     },
   }),
 ];

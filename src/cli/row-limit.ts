@@ -1,0 +1,25 @@
+/** Nobody reads thousands of rows in a terminal, but a program that reads the output must miss none. */
+
+import { Option } from "commander";
+import { parseCount } from "./arguments.js";
+import { notice } from "./output.js";
+
+const TERMINAL_ROWS = 100;
+
+export interface ListOptions {
+  json?: boolean;
+  limit?: number;
+}
+
+export function rowLimit(meaning: string): Option {
+  const description = `${meaning} (default: ${TERMINAL_ROWS} in a table on a terminal, and otherwise all)`;
+  return new Option("--limit <count>", description).argParser(parseCount);
+}
+
+export function rowsToShow({ json, limit }: ListOptions): number {
+  return limit ?? (process.stdout.isTTY && !json ? TERMINAL_ROWS : Number.POSITIVE_INFINITY);
+}
+
+export function mentionMore(rows: number): void {
+  notice(`There are more than ${rows}. To see all, pipe the output with no --limit, as to less.`);
+}
