@@ -1,74 +1,55 @@
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { openProject } from "chio-spend";
+import { placeholdersOf } from "../support/history-jobs.mjs";
+import { CLI, Site } from "../support/history-site.mjs";
+import { startPostgres } from "../support/postgres.mjs";
 import { CLEAN_ENV } from "../support/processes.mjs";
-import { figure, printTable, range } from "../support/report.mjs";
+import { figure, printTable } from "../support/report.mjs";
 import { interleave, median } from "../support/rounds.mjs";
-import { scratchFolder } from "../support/workspace.mjs";
 
-const CLI = fileURLToPath(new URL("../../dist/command/chio.cjs", import.meta.url));
-const RUNS_A_ROUND = 5;
-const AGENTS = ["coder", "reviewer", "researcher"];
-const CALLS_AN_AGENT = 300;
+const RUNS_A_ROUND = 3;
+const NO_PROVIDER = "http://127.0.0.1:9";
 
-const CONFIG = `
-timezone: Europe/Berlin
-providers:
-  openai: { api: openai, key: "\${OPENAI_API_KEY}" }
-tools:
-  own: { prices: { "*": USD 0.01 } }
-agents:
-  team: { budget: USD 1000, per: month, allow: [/models/*, /tools/*] }
-${AGENTS.map((name) => `  ${name}: { parent: team, budget: USD 100, per: day }`).join("\n")}
-`;
+/** The output is a pipe, so `--limit 100` asks for what a terminal gets. */
+const LINES = `--help, status --limit 100, status AGENT, token AGENT, topup AGENT --amount $1, freeze SPARE,
+  hold list --limit 100, approval list --limit 100, receipt list, receipt explain ID,
+  report spend --by day, report spend, price gpt-5, status --json, hold list --json`.split(/,\s+/);
 
-export const commands = {
-  title: "everyday commands, beside Node's own start-up",
+export const commands = ({ calls, agents }) => ({
+  title: `commands beside Node's own start-up, with ${figure(agents)} agents, as many delegated, and ${figure(calls)} receipts`,
   async run({ rounds }) {
-    const [used, unused] = [await projectAfter(CALLS_AN_AGENT), await projectAfter(0)];
-    const chio = (line, cwd = used.folder, name = `chio ${line}`) => ({ name, args: [CLI, ...line.split(" ")], cwd });
-    const subjects = [
-      { name: "node -e 0", args: ["-e", "0"] },
-      ...["--version", "--help", "status", "hold list", "approval list", "receipt list"].map((line) => chio(line)),
-      chio(`receipt explain ${used.receiptId}`, used.folder, "chio receipt explain ID"),
-      ...["report spend", "key", "token coder", "topup coder --amount $1"].map((line) => chio(line)),
-      // These two work out windows in the config's time zone.
-      chio("status", unused.folder, "chio status, before a period's first call"),
-      chio("report spend --by day"),
-      // These need the config's parser or the price catalogue.
-      ...["apply", "price gpt-4o"].map((line) => chio(line)),
-    ];
+    const cluster = await startPostgres();
+    const stores = { SQLite: new Site(calls, agents, NO_PROVIDER), PostgreSQL: new Site(calls, agents, NO_PROVIDER) };
+    await stores.PostgreSQL.moveTo(cluster.url);
+    const subjects = [{ args: ["-e", "0"] }];
+    for (const [store, site] of Object.entries(stores)) subjects.push(...(await subjectsIn(site, store)));
     // The first run of each leaves the bytecode that later ones use.
     subjects.forEach(time);
-    const times = await interleave(subjects, rounds * RUNS_A_ROUND, time);
-    printTable(
-      subjects.map(({ name }, index) => ({
-        Command: name,
-        ms: figure(median(times[index])),
-        Range: range(times[index]),
-        "÷ Node": figure(median(times[index]) / median(times[0]), 2),
-      })),
-    );
-  },
-};
+    const [nodeMs, ...times] = (await interleave(subjects, rounds * RUNS_A_ROUND, time)).map(median);
+    await cluster.stop();
 
-async function projectAfter(callsAnAgent) {
-  const folder = scratchFolder("commands");
-  writeFileSync(join(folder, "chio.yaml"), CONFIG);
-  const project = await openProject(folder, { env: { OPENAI_API_KEY: "made-up-key" } });
-  for (const name of AGENTS) {
-    const agent = await project.agent(name);
-    await Promise.all(Array.from({ length: callsAnAgent }, () => agent.spend("/tools/own/echo", () => null)));
-  }
-  const [newest] = await project.history.receipts({ limit: 1 });
-  await project.close();
-  return { folder, receiptId: newest.id };
+    const rows = new Map();
+    for (const [at, { name, store }] of subjects.slice(1).entries()) {
+      const figures = { [`${store}, ms`]: figure(times[at]), [`${store} ÷ Node`]: figure(times[at] / nodeMs, 2) };
+      rows.set(name, { Command: `\`chio ${name}\``, ...rows.get(name), ...figures });
+    }
+    console.log(`node -e 0 takes ${figure(nodeMs, 1)} ms.\n`);
+    printTable([...rows.values()]);
+  },
+});
+
+async function subjectsIn(site, store) {
+  await site.serve();
+  const fill = await placeholdersOf(site);
+  await site.stop();
+  const subject = (name, line = name) => ({ name, store, cwd: site.folder, args: [CLI, ...fill(line).split(" ")] });
+  let edits = 0;
+  const edit = () => site.writeConfig(`${site.config}  added-${++edits}: { budget: USD 1 }\n`);
+  return [...LINES.map((line) => subject(line)), { ...subject("apply, with one agent more", "apply"), edit }];
 }
 
-function time({ args, cwd }) {
+function time({ args, cwd, edit }) {
+  edit?.();
   const startMs = performance.now();
-  execFileSync(process.execPath, args, { cwd, env: CLEAN_ENV, stdio: "pipe" });
+  execFileSync(process.execPath, args, { cwd, env: CLEAN_ENV, stdio: "pipe", maxBuffer: Number.POSITIVE_INFINITY });
   return performance.now() - startMs;
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openProject } from "chio-spend";
 import { chromium } from "playwright-core";
-import { AGENT_COUNT, CALLS } from "../support/history.mjs";
+import { AGENT_COUNT, CALLS, SMALL } from "../support/history.mjs";
 import * as jobs from "../support/history-jobs.mjs";
 import { Site } from "../support/history-site.mjs";
 import { saturate, workload } from "../support/load.mjs";
@@ -14,7 +14,6 @@ import { startInstantProvider } from "../support/providers.mjs";
 import { figure, printTable, range } from "../support/report.mjs";
 import { interleave, median } from "../support/rounds.mjs";
 
-const SMALL = { calls: 1000, agents: 10 };
 const SIZE = `${figure(AGENT_COUNT)} agents, as many delegated, and ${figure(CALLS)} receipts`;
 const CONNECTIONS = 64;
 /** The console's quickest refresh. Here every page, and every report, comes that often. */

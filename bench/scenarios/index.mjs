@@ -1,4 +1,5 @@
 import { chioOnPostgres } from "../gateways/chio-postgres.mjs";
+import { AGENT_COUNT, CALLS, SMALL } from "../support/history.mjs";
 import { callRate } from "./call-rate.mjs";
 import { commands } from "./commands.mjs";
 import { delegation } from "./delegation.mjs";
@@ -21,7 +22,8 @@ export const scenarios = {
   "first-byte": firstByte,
   "slow-streams": slowStreams,
   "start-up": startUp,
-  commands,
+  commands: commands(SMALL),
+  "history-commands": commands({ calls: CALLS, agents: AGENT_COUNT }),
   delegation,
   mcp,
   evaluate,

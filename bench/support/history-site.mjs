@@ -8,7 +8,7 @@ import { castOf, copyOfHistory, historyConfig } from "./history.mjs";
 import { addDealings, dealingsAmong, withDealings } from "./history-dealings.mjs";
 import { CLEAN_ENV, freePort, startServer } from "./processes.mjs";
 
-const CLI = fileURLToPath(new URL("../../dist/command/chio.cjs", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/command/chio.cjs", import.meta.url));
 
 /** A copy of a history, with the ways in that a user has. */
 export class Site {

@@ -20,6 +20,7 @@ import { scratchFolder, WORKSPACE } from "./workspace.mjs";
 
 export const CALLS = Number(process.env.CHIO_BENCH_RECEIPTS ?? 1_000_000);
 export const AGENT_COUNT = Number(process.env.CHIO_BENCH_AGENTS ?? 10_000);
+export const SMALL = { calls: 1000, agents: 10 };
 export const HISTORY_DAYS = 90;
 export const MODELS = ["gpt-5", "gpt-5-mini", "gpt-4.1", "gpt-4o", "o4-mini"];
 /** The most live children that an agent may have by default. */

@@ -3,7 +3,7 @@ import { CURRENCY, formatAmount } from "../core/money.js";
 import { accountsOf, agentPages, agentPagesByDepth, notLongExpired } from "./agent-pages.js";
 import { pathOf } from "./budget-tree.js";
 import type { Ledger } from "./ledger.js";
-import type { Agent } from "./rows.js";
+import { type Agent, agents, balances, HEAD_ID, heads } from "./rows.js";
 import { type Account, accountOf, freeNow, limitOf, lineageOf } from "./rules/accounts.js";
 import { headOf } from "./rules/log.js";
 import { allocatedUnits } from "./rules/pool-funding.js";
@@ -93,9 +93,19 @@ async function budgetsOf(ledger: Ledger, pages: AsyncIterable<Agent[]>): Promise
 
 export async function budgetOf(ledger: Ledger, name: string): Promise<BudgetStatus> {
   const read = ledger.reader();
-  const allocated = await allocatedTo(ledger, await read((view) => lineageOf(view, name)));
+  const members = await read((view) => {
+    // Two round trips then fetch everything, however deep the agent is.
+    const { books } = view;
+    books.want(heads, HEAD_ID);
+    for (const member of [name, ...(books.want(agents, name)?.ancestors ?? [])]) {
+      books.want(agents, member);
+      books.want(balances, member);
+    }
+    return lineageOf(view, name);
+  });
+  const allocated = await allocatedTo(ledger, members);
   return read((view) => {
-    const accounts = lineageOf(view, name).map((member) => accountOf(view, member));
+    const accounts = members.map((member) => accountOf(view, member));
     const lineage = accounts.map((account) => standingOf(account, headOf(view).isFrozen, allocated));
     return within(ownStatusOf(accounts[0] as Account), lineage);
   });

@@ -147,6 +147,8 @@ async function decideAll(context: Context, jobs: Job[], line: WaitingLine) {
   await context.books.load(() => {
     for (const job of likely) job.operation.prefetch?.(context, job.input);
   });
+  // Nearly every rule ends by signing a receipt, so this comes along with the first row that one has to fetch.
+  context.books.want(heads, HEAD_ID);
   const answers: [Job, PromiseSettledResult<unknown>][] = [];
   for (const job of jobs) {
     if (line.keepIfStillBehind(job)) continue;

@@ -2,6 +2,8 @@ import { cpSync, readdirSync, readFileSync, renameSync, rmSync, statSync, trunca
 import { join } from "node:path";
 import OpenAI from "openai";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { hashJson } from "../../src/core/hash.js";
+import { policies } from "../../src/ledger/rows.js";
 import { ConfigFile } from "../../src/project/config/file.js";
 import { Project } from "../../src/project/project.js";
 import { isAuthoritativeSpendReceipt } from "../../src/receipts/index.js";
@@ -111,6 +113,15 @@ describe("the state folder", () => {
     await (await openTestProject(copy)).freeze();
     expect((await budgetOf(await openTestProject(original))).state).toBe("active");
   });
+});
+
+test("the ledger keeps all of a policy that a receipt names, with its agents apart", async () => {
+  const project = await openTestProject(await usedFolder());
+  const [{ policy_hash }] = await project.history.receipts();
+  const [settings, agents] = await project.ledger.read(({ books }) =>
+    [policy_hash, `${policy_hash} agents`].map((id) => books.require(policies, id).document),
+  );
+  expect([settings.agents, hashJson({ ...settings, agents })]).toEqual([[], policy_hash]);
 });
 
 describe("a key that the config spells out", () => {

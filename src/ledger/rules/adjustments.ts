@@ -6,9 +6,9 @@ import { type Receipt, shortIdOf } from "../../receipts/receipt.js";
 import type { SealedReceipt } from "../../receipts/sealing.js";
 import type { Context, Operation } from "../operation.js";
 import { slices } from "../pools/rows.js";
-import { agents, type Charge, charges, type Hold, holds } from "../rows.js";
+import { agents, type Charge, charges, HEAD_ID, type Hold, heads, holds } from "../rows.js";
 import { resetTime } from "../windows.js";
-import { accountOf, limitOf, post, postNow } from "./accounts.js";
+import { accountOf, limitOf, post, postNow, prefetchAccount } from "./accounts.js";
 import { activeAgent } from "./agents.js";
 import { receiptOfHold, recordEvent, secondsOf } from "./log.js";
 
@@ -81,6 +81,11 @@ export const correctCharge: Operation<Adjustment & { holdId: string }, SealedRec
 /** Raises an agent's limit until its window ends. */
 export const topUp: Operation<Adjustment & { agent: string }, SealedReceipt> = {
   name: "topUp",
+  prefetch(context, { agent }) {
+    context.books.want(heads, HEAD_ID);
+    context.books.want(agents, agent);
+    prefetchAccount(context, agent, context.nowMs);
+  },
   decide(context, { agent: name, units, note }) {
     const account = accountOf(context, activeAgent(context, name));
     if (units === 0) throw new UsageError("A top-up must be more than zero.");
