@@ -21,5 +21,5 @@ export function rowsToShow({ json, limit }: ListOptions): number {
 }
 
 export function mentionMore(rows: number): void {
-  notice(`There are more than ${rows}. To see all, pipe the output with no --limit, as to less.`);
+  notice(`There are more than ${rows}. For all of them, give no --limit and pipe the output, like: | less`);
 }

@@ -59,7 +59,6 @@ export function mentioning(members: Record<string, string>): Query {
 }
 
 export async function countRows(ledger: Ledger, table: string, { sql, params } = EVERY_ROW): Promise<number> {
-  return (
-    (await ledger.query<{ n: number }>({ sql: `SELECT COUNT(*) AS n FROM ${table} WHERE ${sql}`, params }))[0]?.n ?? 0
-  );
+  const [row] = await ledger.query<{ n: number }>({ sql: `SELECT COUNT(*) AS n FROM ${table} WHERE ${sql}`, params });
+  return row?.n ?? 0;
 }

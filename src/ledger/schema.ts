@@ -25,7 +25,10 @@ export function migrations({ text, sequence, bytes, json }: Dialect): string[] {
   const documents = (name: string, columns = "") =>
     `CREATE TABLE ${name} (id ${text} PRIMARY KEY, ${columns} doc TEXT NOT NULL);`;
   const plain = (...names: string[]) => names.map((name) => documents(name)).join("\n");
-  // A new column has no default, so an older process that is still running can take no hold, and leaves none blank.
+  // An older process that is still running leaves the new columns out, and its error quotes this name. So only one
+  // of them is required: NOT NULL would be checked first.
+  const required = (column: string, type: string) =>
+    `${column} ${type} CONSTRAINT "a newer chio-spend has upgraded it; restart with that one" CHECK (${column} IS NOT NULL)`;
   const rebuilt = (name: string, columns: string, values: string) => `
     ALTER TABLE ${name} RENAME TO old_${name};
     ${documents(name, columns)}
@@ -107,20 +110,21 @@ export function migrations({ text, sequence, bytes, json }: Dialect): string[] {
     `
     ${rebuilt(
       "agents",
-      `sponsor ${text}, live_until BIGINT NOT NULL, depth BIGINT NOT NULL, ancestors ${text} NOT NULL,`,
+      `sponsor ${text}, live_until BIGINT NOT NULL, ${required("depth", "BIGINT")}, ancestors ${text},`,
       `sponsor, live_until, json_array_length(${json} -> 'ancestors'), ${json} ->> 'ancestors'`,
     )}
     CREATE INDEX agents_by_sponsor ON agents (sponsor, live_until);
     CREATE INDEX agents_by_depth ON agents (depth, id, live_until, ancestors);
     ${rebuilt(
       "holds",
-      `lease ${text}, state ${text} NOT NULL, exposure BIGINT NOT NULL,`,
+      `lease ${text}, ${required("state", text)}, exposure BIGINT,`,
       `lease, ${json} ->> 'state', CAST(${json} ->> 'exposure' AS BIGINT)`,
     )}
     CREATE INDEX holds_by_lease ON holds (lease, state, exposure);
     ${rebuilt(
       "approvals",
-      `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL, state ${text} NOT NULL, expires_ms BIGINT NOT NULL,`,
+      `approval_id ${text} NOT NULL UNIQUE, sponsor ${text} NOT NULL, ${required("state", text)},
+       expires_ms BIGINT,`,
       `approval_id, sponsor, ${json} ->> 'state', CAST(${json} ->> 'expiresMs' AS BIGINT)`,
     )}
     CREATE INDEX approvals_by_state ON approvals (state, approval_id, expires_ms);

@@ -36,7 +36,7 @@ test("a migration fills in columns whatever text a row has", async () => {
 
 test.each([
   [1, "owner", "no column named owner"],
-  [2, "lease", "NOT NULL constraint failed"],
+  [2, "lease", "a newer chio-spend has upgraded it; restart with that one"],
 ])(
   "schema %i is not upgraded under the release's calls, and then the release can take no hold",
   async (schema, column, error) => {

@@ -28,7 +28,7 @@ test("a migration fills in columns whatever text a row has, and then the release
   await database.sql(`SET search_path = chio; ${ODD_ROWS}`);
   await expectColumnsToMatch(await openTestStore(database.url));
   const takeHold = "INSERT INTO chio.holds (id, doc, lease) VALUES ('hold-next', '{}', 'lease-old')";
-  await expect(database.sql(takeHold)).rejects.toThrow("not-null constraint");
+  await expect(database.sql(takeHold)).rejects.toThrow("a newer chio-spend has upgraded it; restart with that one");
 });
 
 test.each([1, 2])("schema %i is not upgraded under the release's calls", async (schema) => {
