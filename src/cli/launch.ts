@@ -12,11 +12,12 @@ import { dirname, join } from "node:path";
 import { Script } from "node:vm";
 
 const CATALOGUE = /genai-prices.dist.index\.cjs$/;
-/** A gateway's start-up is over by then, and it may never get to exit. */
-const SAVE_AFTER_MS = 1000;
 
 /** V8 compiles a function when it is first called, so each command adds its own once. A cache's first line names them. */
 const command = /^[a-z]{1,16}$/.exec(process.argv[process.argv[2] === "--project" ? 4 : 2] ?? "")?.[0] ?? "help";
+/** A gateway changes V8's flags once it listens. So it saves before that, and shares no cache with other commands. */
+const isGateway = command === "serve";
+const suffix = `${process.version}${isGateway ? ".serve" : ""}.bytecode`;
 const unsaved: { cache: string; commands: string[]; script: Script }[] = [];
 const loaders = require.extensions;
 
@@ -24,14 +25,14 @@ loaders[".cjs"] = (module, file) => {
   const isOwn = dirname(file) === __dirname;
   if (!isOwn && !CATALOGUE.test(file)) return loaders[".js"](module, file);
   const source = readFileSync(file);
-  const cache = `${isOwn ? file : join(__dirname, `prices-${hash("sha256", source)}`)}.${process.version}.bytecode`;
+  const cache = `${isOwn ? file : join(__dirname, `prices-${hash("sha256", source)}`)}.${suffix}`;
   const saved = attempt(() => readFileSync(cache));
   const lineEnd = saved?.indexOf("\n") ?? -1;
   const script = new Script(wrap(source.toString()), { filename: file, cachedData: saved?.subarray(lineEnd + 1) });
   const commands = saved && !script.cachedDataRejected ? saved.toString("latin1", 0, lineEnd).split(" ") : [];
   if (!commands.includes(command)) {
     unsaved.push({ cache, commands: [...commands, command], script });
-    setTimeout(attempt, SAVE_AFTER_MS, save).unref();
+    if (isGateway) setImmediate(attempt, save);
   }
   script.runInThisContext()(module.exports, createRequire(file), module, file, dirname(file));
 };

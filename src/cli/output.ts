@@ -12,8 +12,18 @@ export function notice(text: string): void {
   console.error(printable(text));
 }
 
+/** A write costs more than the line that it carries. */
+const LINES_A_WRITE = 100;
+
 export async function printJsonLines(items: Iterable<unknown> | AsyncIterable<unknown>): Promise<void> {
-  for await (const item of items) await print(JSON.stringify(item));
+  const lines: string[] = [];
+  try {
+    for await (const item of items) {
+      if (lines.push(JSON.stringify(item)) === LINES_A_WRITE) await print(lines.splice(0).join("\n"));
+    }
+  } finally {
+    if (lines.length > 0) await print(lines.join("\n"));
+  }
 }
 
 export interface Column<Item> {
@@ -44,9 +54,9 @@ export function printList<Item>(items: Item[], columns: Column<Item>[], isJson: 
 }
 
 function alignPoints(amounts: string[]): string[] {
-  const fractionOf = (amount: string) => /\.\d*$/.exec(amount)?.[0] ?? "";
-  const width = widest(amounts.map(fractionOf));
-  return amounts.map((amount) => amount + " ".repeat(width - fractionOf(amount).length));
+  const fractions = amounts.map((amount) => /\.\d*$/.exec(amount)?.[0] ?? "");
+  const width = widest(fractions);
+  return amounts.map((amount, row) => amount + " ".repeat(width - (fractions[row] as string).length));
 }
 
 function widest(lines: string[]): number {

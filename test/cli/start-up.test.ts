@@ -94,6 +94,24 @@ test("a new price catalogue is never served from the old one's bytecode", async 
   expect(await windowOf()).toBe(127_000);
 });
 
+test("a gateway and a command, taking turns, leave each other's bytecode in use", async () => {
+  const { root, command, cli } = freshInstall();
+  for (const path of ["node_modules", "dist/library", "dist/console"]) symlinkSync(resolve(path), join(root, path));
+  const { folder } = await appliedProject();
+  const round = async () => {
+    const gateway = await serve(folder, { env: ENV, cli });
+    expect((await fetch(`${gateway.url}/admin/v1/overview`)).status).toBe(401);
+    gateway.child.kill();
+    await gateway.exited;
+    await chio(folder, ["status"], { cli });
+    const caches = readdirSync(command).filter((name) => /^(main|project|app)-.*bytecode$/.test(name));
+    return caches.map((name) => `${name} ${statSync(join(command, name)).mtimeMs}`);
+  };
+  const first = await round();
+  expect(first).toHaveLength(5);
+  expect(await round()).toEqual(first);
+});
+
 test("bytecode is kept for the next run, added to by each command, and replaced if V8 refuses it", async () => {
   const { root, command, cli } = freshInstall();
   const run = () => chio(root, ["--version"], { cli });
