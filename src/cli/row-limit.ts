@@ -2,7 +2,7 @@
 
 import { Option } from "commander";
 import { parseCount } from "./arguments.js";
-import { notice } from "./output.js";
+import { type Column, notice, printList } from "./output.js";
 
 const TERMINAL_ROWS = 100;
 
@@ -18,6 +18,20 @@ export function rowLimit(meaning: string): Option {
 
 export function rowsToShow({ json, limit }: ListOptions): number {
   return limit ?? (process.stdout.isTTY && !json ? TERMINAL_ROWS : Number.POSITIVE_INFINITY);
+}
+
+/** Prints as many of a list's first items as were asked for. Gives those, with the next one if there is one. */
+export async function printFirst<Item>(
+  list: (stretch: { limit: number }) => Promise<Item[]>,
+  columns: Column<Item>[],
+  options: ListOptions,
+  none: string,
+): Promise<Item[]> {
+  const rows = rowsToShow(options);
+  const items = await list({ limit: rows + 1 });
+  await printList(items.slice(0, rows), columns, options.json === true, none);
+  if (items.length > rows) mentionMore(rows);
+  return items;
 }
 
 export function mentionMore(rows: number): void {

@@ -7,6 +7,7 @@ import { holdOfSlice, STILL_HOLDING } from "./pools/status.js";
 import { countRows, listRows, type Stretch } from "./row-pages.js";
 import { type Hold, holds } from "./rows.js";
 import { orphanedHolds, sweep } from "./rules/recovery.js";
+import type { Query } from "./store.js";
 import { isoTime } from "./windows.js";
 
 export interface HoldStatus {
@@ -26,18 +27,20 @@ export async function listHolds(
   { state, ...stretch }: Stretch & { state?: Hold["state"] } = {},
 ): Promise<HoldStatus[]> {
   await recoverOrphans(ledger);
-  const condition = state && { sql: "state = ?", params: [state] };
-  const calls = await listRows(ledger, holds, statusOfHold, { condition, ...stretch });
+  const calls = await listRows(ledger, holds, statusOfHold, { condition: inState(state), ...stretch });
   if (state === "unknown") return calls;
   const lent = await listRows(ledger, slices, holdOfSlice, { condition: STILL_HOLDING, ...stretch });
   return [...calls, ...lent].sort((a, b) => (a.id < b.id ? -1 : 1)).slice(0, stretch.limit);
 }
 
-/** The length of that whole list. */
+/** The length of that whole list as it is stored. It only reads, so it works while nothing can be committed. */
 export async function countHolds(ledger: Ledger, state?: Hold["state"]): Promise<number> {
-  const { open, unknown } = await callHoldTotals(ledger);
-  if (state === "unknown") return unknown.count;
-  return open.count + (await countRows(ledger, slices.name, STILL_HOLDING)) + (state ? 0 : unknown.count);
+  const calls = await countRows(ledger, holds.name, inState(state));
+  return state === "unknown" ? calls : calls + (await countRows(ledger, slices.name, STILL_HOLDING));
+}
+
+function inState(state: Hold["state"] | undefined): Query | undefined {
+  return state && { sql: "state = ?", params: [state] };
 }
 
 interface Total {

@@ -155,6 +155,7 @@ test("open and unknown holds stay held at the pool until a later statement, whic
   const early = await close(node, id);
   await pool.pools.settle(early);
   expect(await budgetOf(pool, "team")).toMatchObject({ spent: "0.00", held: "0.75" });
+  expect(await pool.holds()).toMatchObject([{ amount: "0.75" }]);
 
   answer.open();
   await inFlight;
@@ -164,6 +165,7 @@ test("open and unknown holds stay held at the pool until a later statement, whic
   expect((await pool.pools.settle(late)).describe()).toContain("an overrun of USD 0.60");
   for (const again of [early, late]) await expect(pool.pools.settle(again)).rejects.toThrow(/already settled/);
   expect(await budgetOf(pool, "team")).toMatchObject({ spent: "1.60", held: "0.00" });
+  expect(await pool.holds()).toEqual([]);
   expect([...(await node.pools.list()), ...(await pool.pools.list())]).toMatchObject([
     { state: "closed", spent: "1.60" },
     { state: "settled", spent: "1.60" },

@@ -3,6 +3,7 @@ import { formatAmount } from "../../src/core/money.js";
 import { countPendingApprovals, findApproval, pendingApprovals } from "../../src/ledger/approval-status.js";
 import { findReceipt, newestReceipts, receiptPages } from "../../src/ledger/history.js";
 import { callHoldTotals, listHolds } from "../../src/ledger/hold-status.js";
+import { approvals } from "../../src/ledger/rows.js";
 import { allBudgets } from "../../src/ledger/status.js";
 import { checkAuthoritativeSpend, verifyReceipt } from "../../src/receipts/index.js";
 import { spentBy } from "../../src/receipts/receipt.js";
@@ -46,6 +47,9 @@ async function auditBudgets({ model, world }, ledger) {
 async function auditApprovals({ model, world }, ledger) {
   const live = [...model.approvals.values()].filter(({ expiresMs }) => world.nowMs < expiresMs);
   const brief = ({ id, agent, state }) => [id, agent, state];
+  const stored = await ledger.read(({ books }) => books.select(approvals));
+  const storedLive = stored.filter(({ expiresMs }) => Date.now() < expiresMs);
+  assert.deepEqual(storedLive.map((it) => brief({ ...it, id: it.approvalId })).sort(), live.map(brief).sort());
   for (const approval of live) assert.deepEqual(brief(await findApproval(ledger, approval.id)), brief(approval));
   const pending = live.filter(({ state }) => state === "pending");
   assert.deepEqual((await pendingApprovals(ledger)).map(brief), pending.map(brief).sort());

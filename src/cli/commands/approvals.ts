@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { ApprovalStatus } from "../../ledger/approval-status.js";
 import { JSON_LINES } from "../arguments.js";
-import { type Column, examples, notice, print, printList, printRecord } from "../output.js";
-import { mentionMore, rowLimit, rowsToShow } from "../row-limit.js";
+import { type Column, examples, notice, print, printRecord } from "../output.js";
+import { printFirst, rowLimit } from "../row-limit.js";
 import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
@@ -25,14 +25,16 @@ export function addApprovalCommands(program: Command): void {
     .description("Shows the calls parked at or above their agent's approve_above, oldest first. They hold no money.")
     .addOption(rowLimit("how many of the oldest to show"))
     .option(...JSON_LINES)
-    .action(({ json, limit }, command) =>
+    .action((options, command) =>
       withProject(command, async ({ ledger }) => {
         const { pendingApprovals } = await import("../../ledger/approval-status.js");
-        const rows = rowsToShow({ json, limit });
-        const pending = await pendingApprovals(ledger, { limit: rows + 1 });
-        await printList(pending.slice(0, rows), COLUMNS, json, "Nothing awaits approval.");
-        if (pending.length > rows) mentionMore(rows);
-        if (!json && pending.length > 0) notice("Decide with: chio approval approve APPROVAL, or deny");
+        const pending = await printFirst(
+          (it) => pendingApprovals(ledger, it),
+          COLUMNS,
+          options,
+          "Nothing awaits approval.",
+        );
+        if (!options.json && pending.length > 0) notice("Decide with: chio approval approve APPROVAL, or deny");
       }),
     );
 

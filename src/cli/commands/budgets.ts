@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { HoldStatus } from "../../ledger/hold-status.js";
 import { JSON_LINES, withCurrency } from "../arguments.js";
-import { type Column, examples, notice, printList, printRecord } from "../output.js";
-import { mentionMore, rowLimit, rowsToShow } from "../row-limit.js";
+import { type Column, examples, notice, printRecord } from "../output.js";
+import { printFirst, rowLimit } from "../row-limit.js";
 import { shownTime } from "../times.js";
 import { withProject } from "../with-project.js";
 
@@ -77,14 +77,11 @@ function addHoldCommands(hold: Command): void {
     )
     .addOption(rowLimit("how many of the oldest to show"))
     .option(...JSON_LINES)
-    .action(({ json, limit }, command) =>
+    .action((options, command) =>
       withProject(command, async ({ ledger }) => {
         const { listHolds } = await import("../../ledger/hold-status.js");
-        const rows = rowsToShow({ json, limit });
-        const holds = await listHolds(ledger, { limit: rows + 1 });
-        await printList(holds.slice(0, rows), HOLD_COLUMNS, json, "Nothing is held.");
-        if (holds.length > rows) mentionMore(rows);
-        if (!json && holds.some(({ state }) => state === "unknown")) {
+        const holds = await printFirst((it) => listHolds(ledger, it), HOLD_COLUMNS, options, "Nothing is held.");
+        if (!options.json && holds.some(({ state }) => state === "unknown")) {
           notice(
             'Look up what an unknown call cost with its provider, and run: chio hold settle HOLD --amount "USD …"',
           );

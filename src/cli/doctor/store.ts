@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import { CLOCK_SLACK_SECONDS, MIN_FREE_DISK_BYTES } from "../../core/limits.js";
-import { countHolds } from "../../ledger/hold-status.js";
+import { callHoldTotals } from "../../ledger/hold-status.js";
 import type { Operation } from "../../ledger/operation.js";
 import { isPostgresUrl } from "../../ledger/postgres/address.js";
 import { headOf } from "../../ledger/rules/log.js";
@@ -51,7 +51,7 @@ export async function checkStore(project: Project, loaded: LoadedConfig | undefi
     const free = `Its disk has ${Math.floor((bavail * bsize) / 2 ** 20)} MiB free. Once it is full, every call is refused.`;
     if (bavail * bsize < MIN_FREE_DISK_BYTES) findings.push(warn(free, "make room, or move the ledger"));
   }
-  const unknown = await countHolds(project.ledger, "unknown");
+  const unknown = (await callHoldTotals(project.ledger)).unknown.count;
   if (unknown > 0)
     findings.push(warn(`Unknown holds, which count against their budgets: ${unknown}.`, "chio hold list"));
   return findings;

@@ -1,6 +1,6 @@
 import { isFinishedRun } from "../../core/runs.js";
 import { countPendingApprovals } from "../../ledger/approval-status.js";
-import { countHolds } from "../../ledger/hold-status.js";
+import { callHoldTotals } from "../../ledger/hold-status.js";
 import type { Ledger } from "../../ledger/ledger.js";
 import type { Agent } from "../../ledger/rows.js";
 import { activeAgent } from "../../ledger/rules/agents.js";
@@ -48,7 +48,7 @@ function isWorthShowing(budget: BudgetStatus): boolean {
 }
 
 async function mentionWhatWaits(ledger: Ledger): Promise<void> {
-  const unknown = await countHolds(ledger, "unknown");
+  const unknown = (await callHoldTotals(ledger)).unknown.count;
   if (unknown > 0) notice(`Lost calls that hold money until you settle them: ${unknown}. See: chio hold list`);
   const parked = await countPendingApprovals(ledger);
   if (parked > 0) notice(`Calls that await your approval: ${parked}. See: chio approval list`);

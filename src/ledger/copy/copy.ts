@@ -11,7 +11,7 @@ import { STORE_REPORT_MS } from "../../core/limits.js";
 import { parseAddress } from "../postgres/address.js";
 import type { Connection } from "../postgres/connection.js";
 import { commit, DURABILITY, type Durability, obstacleOf } from "../postgres/durability.js";
-import { factsOf as databaseFacts } from "../postgres/facts.js";
+import { type DatabaseFacts, factsOf } from "../postgres/facts.js";
 import { beginLocked } from "../postgres/lock.js";
 import { Primary } from "../postgres/primary.js";
 import { postgresTables } from "../postgres/tables.js";
@@ -21,14 +21,11 @@ import { sqliteTables } from "../sqlite/tables.js";
 import { FACTS_TABLE } from "../store.js";
 import { type Counts, copyTables } from "./tables.js";
 
-interface Facts {
+interface SourceFacts {
   /** Names one attempt, and starts with the source's identity. Both ends record it. */
   copy?: string;
   moved_to?: string;
-  unfinished?: string;
 }
-
-const FACTS = `SELECT name, value FROM ${FACTS_TABLE}`;
 
 /** Gives what was copied, or nothing if an earlier run had already done that. */
 export async function moveToPostgres(path: string, url: string): Promise<Counts | undefined> {
@@ -52,7 +49,7 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
   try {
     // From here to the retirement, no other process can add to the source.
     await whenUnlocked(() => database.exec("BEGIN IMMEDIATE"));
-    const earlier = factsOf(database.prepare<[], Fact>(FACTS).all());
+    const earlier = sourceFacts(database);
     if (earlier.moved_to) return { copy: earlier.copy, movedTo: earlier.moved_to };
     refuseIfServing(database);
 
@@ -60,7 +57,7 @@ async function copyAndRetire(path: string, connection: Connection, destination: 
     const counts = await inTransaction(connection, async (facts) => {
       await makeRoom(connection, facts, identity);
       const text = `INSERT INTO ${FACTS_TABLE} VALUES ('copy', $1), ('unfinished', 'yes'), ($2, $3)`;
-      await connection.run([{ text, values: [copy, (await databaseFacts(connection)).ownIdentity, identity] }]);
+      await connection.run([{ text, values: [copy, facts.ownIdentity, identity] }]);
       const target = postgresTables(connection);
       const copied = await copyTables(sqliteTables(database), target);
       // Until the server got round to it, queries would be planned for empty tables.
@@ -81,9 +78,13 @@ function refuseIfServing(database: Database): void {
 }
 
 /** Only this source's own unfinished copy is ever deleted. */
-async function makeRoom(connection: Connection, { copy, unfinished }: Facts, sourceIdentity: string): Promise<void> {
+async function makeRoom(
+  connection: Connection,
+  { copy, isUnfinished }: DatabaseFacts,
+  sourceIdentity: string,
+): Promise<void> {
   const tables = await postgresTables(connection).names();
-  if (unfinished && copy?.startsWith(sourceIdentity)) {
+  if (isUnfinished && copy?.startsWith(sourceIdentity)) {
     await connection.run([`TRUNCATE ${tables}`, `DELETE FROM ${FACTS_TABLE} WHERE name <> 'version'`]);
   }
   const anyRow = tables.map((table) => `(SELECT FROM ${table} LIMIT 1)`).join(" UNION ALL ");
@@ -92,20 +93,20 @@ async function makeRoom(connection: Connection, { copy, unfinished }: Facts, sou
 }
 
 /** On failure the connection is closed, which rolls back. */
-async function inTransaction<Result>(connection: Connection, work: (facts: Facts) => Promise<Result>): Promise<Result> {
+async function inTransaction<Result>(
+  connection: Connection,
+  work: (facts: DatabaseFacts) => Promise<Result>,
+): Promise<Result> {
   const durability = await beginLocked<Durability>(connection, `SELECT ${DURABILITY}`);
   const obstacle = obstacleOf(durability);
   if (obstacle) throw new Error(obstacle);
-  const result = await work(factsOf(await connection.run<Fact>([FACTS])));
+  const result = await work(await factsOf(connection));
   await commit(connection, durability, []);
   return result;
 }
 
-interface Fact {
-  name: string;
-  value: string;
-}
-
-function factsOf(rows: Fact[]): Facts {
-  return Object.fromEntries(rows.map(({ name, value }) => [name, value]));
+function sourceFacts(database: Database): SourceFacts {
+  return Object.fromEntries(
+    database.prepare<[], [string, string]>(`SELECT name, value FROM ${FACTS_TABLE}`).raw().all(),
+  );
 }

@@ -17,6 +17,8 @@ export interface DatabaseFacts {
    */
   identity: string;
   isUnfinished: boolean;
+  /** The attempt that last copied a ledger into it. */
+  copy: string | undefined;
 }
 
 export async function factsOf(connection: Connection): Promise<DatabaseFacts> {
@@ -31,5 +33,6 @@ export async function factsOf(connection: Connection): Promise<DatabaseFacts> {
     ownIdentity,
     identity: values.get(ownIdentity) ?? ownIdentity,
     isUnfinished: values.has("unfinished"),
+    copy: values.get("copy"),
   };
 }

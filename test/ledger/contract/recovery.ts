@@ -60,6 +60,8 @@ export function recoveryRules(newStore) {
     setClock(START + LEASE_MS - 1);
     expect(await live.ledger.commit(sweep, null)).toBe(0);
     setClock(START + LEASE_MS + 1);
+    // Metrics count, and must not need a commit.
+    expect(await countHolds(live.ledger, "unknown")).toBe(0);
     const states = Object.fromEntries((await listHolds(live.ledger)).map(({ id, state }) => [id, state]));
     expect(states).toEqual({ [lost]: "unknown", [running]: "open" });
     expect((await live.receipts()).at(-1).decision.verdict).toBe("incomplete");
