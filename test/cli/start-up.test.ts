@@ -98,8 +98,19 @@ test("a gateway and a command, taking turns, leave each other's bytecode in use"
   const { root, command, cli } = freshInstall();
   for (const path of ["node_modules", "dist/library", "dist/console"]) symlinkSync(resolve(path), join(root, path));
   const { folder } = await appliedProject();
+  // V8 can hash its flags halfway through a change while the ledger's thread starts, and then refuses good bytecode.
+  // So the change waits for that start here.
+  const pause = join(root, "pause.cjs");
+  writeFileSync(
+    pause,
+    `const v8 = require("node:v8"), { setFlagsFromString } = v8;
+    v8.setFlagsFromString = (flag) => {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+      (v8.setFlagsFromString = setFlagsFromString)(flag);
+    };`,
+  );
   const round = async () => {
-    const gateway = await serve(folder, { env: ENV, cli });
+    const gateway = await serve(folder, { env: { ...ENV, NODE_OPTIONS: `--require "${pause}"` }, cli });
     expect((await fetch(`${gateway.url}/admin/v1/overview`)).status).toBe(401);
     gateway.child.kill();
     await gateway.exited;
